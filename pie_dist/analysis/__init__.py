@@ -1,0 +1,1 @@
+"""One data set in depth: intervals, effects and what-ifs."""

@@ -1,0 +1,1 @@
+"""Histories, states, synthetic families and equilibria."""

@@ -1,0 +1,56 @@
+"""The synthetic games of PIE's section 5."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pie_dist.arrays import Floats
+from pie_dist.errors import InputError
+from pie_dist.games.game import MOST_VALUES, Game, Truth
+from pie_dist.games.history import History
+from pie_dist.settings import Count, Several, Share
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Payoffs are linear in a state that is drawn afresh at each step.
+
+    Payoff vectors and states are uniformly directed positive unit vectors of dimension players × actions.
+    Each player takes its best action, or with probability `noise` a uniform one. `held_out` steps come on
+    top of the `length` steps to learn from.
+    """
+
+    players: Count = 3
+    actions: Several = 3
+    length: Count = 1000
+    noise: Share = 0.0
+    held_out: Count = 500
+
+    def __post_init__(self) -> None:
+        if self.n_values > MOST_VALUES:
+            raise InputError(
+                f"One game would hold {self.n_values:,} numbers; the limit is {MOST_VALUES:,}. "
+                "Lower players, actions or length."
+            )
+
+    @property
+    def n_values(self) -> int:
+        dimension = self.players * self.actions
+        return (self.length + self.held_out + dimension) * dimension
+
+    def generate(self, rng: np.random.Generator) -> Game:
+        n_steps, dimension = self.length + self.held_out, self.players * self.actions
+        coef = _positive_directions(rng, (self.players, self.actions, dimension))
+        given = _positive_directions(rng, (n_steps, dimension))
+        moves = np.column_stack([(given @ vectors.T).argmax(axis=1) for vectors in coef])
+        lapses = rng.random(moves.shape) < self.noise
+        moves[lapses] = rng.integers(self.actions, size=lapses.sum())
+        history = replace(History.from_moves(moves, self.actions), given=given, independent=True)
+        return Game(history, "given", Truth(coef=coef), self.held_out)
+
+
+def _positive_directions(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    vectors = rng.standard_normal(shape)
+    np.abs(vectors, out=vectors)
+    vectors /= np.sqrt(np.einsum("...j,...j", vectors, vectors))[..., None]
+    return vectors

@@ -1,0 +1,61 @@
+"""A game as the learners meet it: a history, and the truth to score against where it is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from pie_dist.arrays import Floats, Ints
+from pie_dist.games.history import History
+
+StateName = Literal["given", "beliefs", "history"]
+PayoffTable = Callable[[int, Ints], Floats]
+"""(player, situations) → (actions, situations). A situation is a row of moves; the player's own is unused."""
+
+DEFAULT_ALPHA = 0.9
+MOST_VALUES = 500_000_000
+"""The most numbers (4 GB) in one game's states."""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What generated the play. Only scoring reads it.
+
+    Attributes:
+        coef: (players, actions, features), payoff vectors over given states.
+        table: the payoff table of a tabular game.
+        transfer: (players, players), where [j, i] is the probability that j passes a risk to i.
+        weights: (features,), the weights of the outcome features.
+    """
+
+    coef: Floats | None = None
+    table: PayoffTable | None = None
+    transfer: Floats | None = None
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    """A history, with the state that its players are taken to respond to.
+
+    `held_out` counts the last steps, which are kept for scoring. Without it, scoring chooses them.
+    """
+
+    history: History
+    state: StateName
+    truth: Truth | None = None
+    held_out: int | None = None
+
+
+class Family(Protocol):
+    """A kind of synthetic game. Its constructor's arguments are the fields of a spec's `games` block.
+
+    The constructor raises `InputError` for a game past the family's limits. A family may also have
+    `n_values`, about how many numbers one game and its states hold, from which tasks declare their memory.
+    """
+
+    @property
+    def players(self) -> int: ...
+
+    def generate(self, rng: np.random.Generator) -> Game: ...

@@ -1,0 +1,1 @@
+"""Compiled loops under the learners. They see arrays only."""

@@ -1,0 +1,288 @@
+"""Fit one method on a game's training steps and score it on the others. Every fit goes through here."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pie_dist.arrays import Flags, Floats, Ints, rows_of
+from pie_dist.errors import Inapplicable
+from pie_dist.games.game import DEFAULT_ALPHA, Game
+from pie_dist.games.states import States, situations_met, states, steps_with_state
+from pie_dist.learners.base import (
+    JointLearner,
+    ShardedLearner,
+    Status,
+    constant_play_message,
+    unplayed_message,
+)
+from pie_dist.learners.baselines import Baseline
+from pie_dist.scoring import metrics
+from pie_dist.scoring.splits import Split
+
+MOST_SITUATIONS = 2048
+"""Larger payoff tables are compared with the truth on this many situations, the same for every learner."""
+
+Guard = Callable[[], AbstractContextManager[Any]]
+
+
+@dataclass(frozen=True)
+class Method:
+    """An unfitted learner, and the discount of the state that it is given."""
+
+    learner: Any
+    alpha: float = DEFAULT_ALPHA
+
+    def fresh(self, *entropy: int) -> Any:
+        """A copy to fit. One that takes a `random_state` and has none is seeded from `entropy`."""
+        learner = copy.deepcopy(self.learner)
+        if getattr(learner, "random_state", 0) is None:
+            learner.random_state = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        return learner
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """(actions, features) with their names; NaN where not identified."""
+
+    actions: tuple[str, ...]
+    features: list[str]
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """How one player's fit went. `metrics` holds only those that are defined."""
+
+    player: int
+    status: Status
+    message: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    coefficients: Coefficients | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One player's share of a `ShardedLearner`'s fit."""
+
+    value: Any
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One method on one split of one game. `guard` is entered around each fit."""
+
+    method: Method
+    game: Game
+    split: Split
+    seed: int = 0
+    keep_coefficients: bool = False
+    guard: Guard = nullcontext
+
+    def outcomes(self, players: Sequence[int], parts: Sequence[Part] | None = None) -> list[Outcome]:
+        """An outcome for each of `players`. A fit that raises is `failed`, and the others go on."""
+        learner = self.method.learner
+        if isinstance(learner, JointLearner):
+            return _caught(players, lambda: self._joint(players, parts))
+        evaluate = self._baseline if isinstance(learner, Baseline) else self._player
+        return [each for i in players for each in _caught([i], lambda i=i: [evaluate(i)])]  # type: ignore[misc]
+
+    def part(self, player: int) -> Part:
+        """One player's share of a `ShardedLearner`'s fit, for `outcomes` to join."""
+        learner, timing = self.method.fresh(self.seed), dict[str, float]()
+        with self._timed(timing):
+            value = learner.fit_player(self.game.history.take(self.split.train), player)
+        return Part(value, timing["fit_seconds"])
+
+    def _player(self, player: int) -> Outcome:
+        if (unlearnable := self._unlearnable(player)) is not None:
+            return unlearnable
+        history, who = self.game.history, self.game.history.players[player]
+        rows = states(history, player, self.game.state, self.method.alpha, self.split.train)
+        train, test = rows.rows(self.split.train), rows.rows(self.split.test)
+        choices = rows.choices
+        played = np.asarray(choices[train].any(axis=0))
+        y = choices[:, played] if who.simultaneous else history.moves[rows.steps, player]
+        model, scores = self.method.fresh(self.seed, player), dict[str, float]()
+        X_train, y_train = rows_of(rows.X, train), y[train]
+        with self._timed(scores):
+            model.fit(X_train, y_train)
+        status: Status = getattr(model, "status_", "ok")
+        message: str = getattr(model, "message_", "")
+        scores |= getattr(model, "diagnostics_", {})
+        if np.isnan(model.payoffs(X_train[:1])).any():
+            reason = message or "The learner's payoffs are not numbers."
+            return _outcome(player, "degenerate", reason, scores)
+        if status == "ok" and not played.all():
+            status, message = "degenerate", unplayed_message(np.array(who.actions)[~played])
+        if len(test):
+            scores |= _held_out_scores(model, rows_of(rows.X, test), choices[test], played, who.simultaneous)
+        outcome = _outcome(player, status, message, scores)
+        if self.keep_coefficients and (linear := _coefficients(model, rows, played)) is not None:
+            outcome = replace(outcome, coefficients=linear)
+        truth = self.game.truth
+        if truth is not None and truth.coef is not None and hasattr(model, "coef_"):
+            return _with_pccs(outcome, truth.coef[player][played], model.coef_)
+        if truth is not None and truth.table is not None:
+            situations = self._situations(player)
+            learned = model.payoffs(rows.at(situations, train)).T
+            return _with_pccs(outcome, truth.table(player, situations)[played], learned)
+        return outcome
+
+    def _baseline(self, player: int) -> Outcome:
+        if (unlearnable := self._unlearnable(player)) is not None:
+            return unlearnable
+        history = self.game.history
+        train, test = (self._with_state(player, steps) for steps in (self.split.train, self.split.test))
+        if not len(test):
+            return _outcome(player, "ok", "", {})
+        chances = self.method.learner.chances(history, player, train, test)
+        taken = chances > 0.5 if history.players[player].simultaneous else None
+        return _outcome(player, "ok", "", _choice_scores(chances, history.choices(player, test), taken))
+
+    def _joint(self, players: Sequence[int], parts: Sequence[Part] | None) -> list[Outcome]:
+        history, truth = self.game.history, self.game.truth
+        model, scores = self.method.fresh(self.seed), dict[str, float]()
+        training = history.take(self.split.train)
+        with self._timed(scores):
+            if parts is not None and isinstance(model, ShardedLearner):
+                model.join(training, [part.value for part in parts])
+            else:
+                model.fit_history(training)
+        # A share for each player keeps times comparable with those of the per-player learners.
+        seconds = scores["fit_seconds"] + sum(part.seconds for part in parts or ())
+        scores["fit_seconds"] = seconds / len(history.learned)
+        if model.status_ == "degenerate":
+            return [_outcome(player, model.status_, model.message_, scores) for player in players]
+        scores |= model.held_out_metrics(history.take(self.split.test))
+        if truth is not None and truth.transfer is not None and hasattr(model, "transfer_"):
+            scores |= metrics.edge_metrics(truth.transfer, model.transfer_, model.edge_strength_)
+        if truth is not None and truth.weights is not None and hasattr(model, "weights_"):
+            scores["weight_cosine"] = metrics.cosine(truth.weights, model.weights_)
+        return [self._joint_player(model, player, scores) for player in players]
+
+    def _joint_player(self, model: JointLearner, player: int, shared: dict[str, float]) -> Outcome:
+        """Score a joint model's payoff table as a per-player learner's would be."""
+        history, truth = self.game.history, self.game.truth
+        outcome = _outcome(player, model.status_, model.message_, shared)
+        if not len(self._with_state(player, self.split.train)):
+            return outcome
+        try:
+            beliefs = states(history, player, "beliefs", self.method.alpha, self.split.train)
+        except Inapplicable as reason:
+            return replace(outcome, message=outcome.message or f"No held-out choices were scored. {reason}")
+        assert beliefs.situations is not None
+        table, test = model.payoff_table(player, beliefs.situations), beliefs.rows(self.split.test)
+        if len(test):
+            scores = _choice_scores(rows_of(beliefs.X, test) @ table.T, beliefs.choices[test], None)
+            outcome = _outcome(player, model.status_, model.message_, shared | scores)
+        if self.keep_coefficients:
+            actions = history.players[player].actions
+            outcome = replace(outcome, coefficients=Coefficients(actions, beliefs.features, table))
+        if truth is None or truth.table is None:
+            return outcome
+        situations = self._situations(player)
+        return _with_pccs(outcome, truth.table(player, situations), model.payoff_table(player, situations))
+
+    def _unlearnable(self, player: int) -> Outcome | None:
+        history = self.game.history
+        if history.rates is not None and history.moves.max() < 0:
+            return Outcome(player, "skipped", "These data hold rates, and this method needs moves.")
+        moves = history.moves[self._with_state(player, self.split.train), player]
+        if len(moves) < 2 or (moves == moves[0]).all():
+            return Outcome(player, "degenerate", constant_play_message(len(moves)))
+        return None
+
+    def _with_state(self, player: int, steps: Ints) -> Ints:
+        usable = steps_with_state(self.game.history, player, self.game.state)
+        return steps[np.isin(steps, usable, kind="table")]
+
+    def _situations(self, player: int) -> Ints:
+        met, _ = situations_met(self.game.history, player, self.split.train)
+        return met[np.linspace(0, len(met) - 1, min(len(met), MOST_SITUATIONS), dtype=int)]
+
+    @contextmanager
+    def _timed(self, scores: dict[str, float]) -> Iterator[None]:
+        with self.guard():
+            start = time.perf_counter()
+            yield
+            scores["fit_seconds"] = time.perf_counter() - start
+
+
+def _caught(players: Sequence[int], evaluate: Callable[[], list[Outcome]]) -> list[Outcome]:
+    try:
+        return evaluate()
+    except Exception as error:
+        return outcomes_of_error(players, error)
+
+
+def outcomes_of_error(players: Sequence[int], error: BaseException) -> list[Outcome]:
+    if isinstance(error, Inapplicable):
+        return [Outcome(player, "skipped", str(error)) for player in players]
+    return [Outcome(player, "failed", f"{type(error).__name__}: {error}") for player in players]
+
+
+def _outcome(player: int, status: Status, message: str, scores: dict[str, float]) -> Outcome:
+    return Outcome(player, status, message, {k: float(v) for k, v in scores.items() if np.isfinite(v)})
+
+
+def _held_out_scores(
+    model: Any, X: Floats, choices: Flags, played: Flags, simultaneous: bool
+) -> dict[str, float]:
+    """Scores over all actions. One that the model never saw played ranks last."""
+    payoffs = _spread(model.payoffs(X), played, -np.inf)
+    taken = _spread(model.predict(X), played, 0.0) > 0 if simultaneous else None
+    scores = _choice_scores(payoffs, choices, taken)
+    if hasattr(model, "predict_proba"):
+        chances = _spread(model.predict_proba(X), played, 0.0)
+        scores["log_likelihood"] = metrics.log_likelihood(chances, choices, simultaneous)
+    return scores
+
+
+def _choice_scores(payoffs: Floats, choices: Flags, taken: Flags | None) -> dict[str, float]:
+    """`taken` holds the predicted actions, for simultaneous actions only."""
+    payoffs = np.ascontiguousarray(payoffs, dtype=float)
+    if taken is None:
+        # Only differences between actions mean anything, so steps are comparable once centred.
+        known = np.isfinite(payoffs[0])
+        comparable = payoffs - (payoffs[:, known] @ np.full(known.sum(), 1 / known.sum()))[:, None]
+        accuracy = metrics.accuracy(payoffs, choices)
+    else:
+        comparable, accuracy = payoffs, float(np.mean(taken == choices))
+    return {
+        "nscc": metrics.nscc(payoffs, choices),
+        "accuracy": accuracy,
+        "auc": metrics.auc(comparable, choices),
+    }
+
+
+def _spread(columns: Floats, played: Flags, fill: float) -> Floats:
+    """The columns of the played actions, placed among all actions."""
+    if columns.ndim != 2 or columns.shape[1] != played.sum():
+        raise ValueError(f"The learner gave shape {columns.shape}, not (steps, {played.sum()} actions).")
+    spread = np.full((len(columns), len(played)), fill)
+    spread[:, played] = columns
+    return spread
+
+
+def _coefficients(model: Any, rows: States, played: Flags) -> Coefficients | None:
+    if not hasattr(model, "coef_"):
+        return None
+    values = np.column_stack([model.coef_, getattr(model, "intercept_", np.zeros(played.sum()))])
+    actions = rows.history.players[rows.player].actions
+    return Coefficients(actions, [*rows.features, "intercept"], _spread(values.T, played, np.nan).T)
+
+
+def _with_pccs(outcome: Outcome, true: Floats, learned: Floats) -> Outcome:
+    pccs = {"pcc": metrics.pcc(true, learned), "pcc_identified": metrics.pcc_identified(true, learned)}
+    defined = {name: value for name, value in pccs.items() if not np.isnan(value)}
+    outcome = replace(outcome, metrics=outcome.metrics | defined)
+    if len(defined) < len(pccs) and outcome.status == "ok":
+        reason = "The learned or true payoffs are the same for every action, so they have no correlation."
+        return replace(outcome, status="degenerate", message=reason)
+    return outcome

@@ -1,0 +1,69 @@
+"""The one cross-validation, which Ray Tune and `infer` both call."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from pie_dist.games.game import Game
+from pie_dist.learners.base import Learner
+from pie_dist.scoring.evaluation import Evaluation, Guard, Method, Outcome
+from pie_dist.scoring.names import LOWER_IS_BETTER
+from pie_dist.scoring.splits import Folds, cross_validation_splits, hold_out
+
+
+def for_tuning(game: Game) -> Game:
+    """The game as a tuner may see it: without the truth, and without the steps kept for reported scores."""
+    return Game(game.history.take(hold_out(game).train), game.state)
+
+
+def cross_validate(
+    method: Method,
+    game: Game,
+    players: Sequence[int],
+    folds: Folds,
+    seed: int = 0,
+    guard: Guard = nullcontext,
+) -> list[Outcome]:
+    """An outcome for each fold and player."""
+    splits = cross_validation_splits(game.history, folds)
+    evaluations = (Evaluation(method, game, split, seed, guard=guard) for split in splits)
+    return [outcome for evaluation in evaluations for outcome in evaluation.outcomes(players)]
+
+
+def tuning_metric(learner: object) -> str:
+    return getattr(learner, "tuning_metric", Learner.tuning_metric)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A candidate's mean cross-validated metric, over the `scored` fits that gave one."""
+
+    metric: str
+    mean: float | None
+    scored: int
+    failed: int
+
+    @classmethod
+    def of(cls, outcomes: Iterable[Outcome], metric: str) -> "Score":
+        # Whole multiples of 2⁻⁶⁰ add exactly, so the mean does not depend on the order of arrival.
+        total = scored = failed = 0
+        for outcome in outcomes:
+            failed += outcome.status == "failed"
+            if metric in outcome.metrics:
+                total += round(outcome.metrics[metric] * 2**60)
+                scored += 1
+        return cls(metric, total / (scored * 2**60) if scored else None, scored, failed)
+
+    @property
+    def merit(self) -> float | None:
+        """The mean, signed so that higher is better."""
+        return -self.mean if self.mean is not None and self.metric in LOWER_IS_BETTER else self.mean
+
+
+def best(scores: Sequence[Score]) -> int:
+    """The index of the best score, the first among equals.
+
+    A candidate that could score only the easier fits would look better than it is, so those that scored the
+    most fits are the only ones compared.
+    """
+    return max(range(len(scores)), key=lambda i: (scores[i].scored, scores[i].merit or 0.0))

@@ -1,0 +1,1 @@
+"""spec → plan → tuning → shards → store → tracking."""
