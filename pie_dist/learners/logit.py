@@ -1,0 +1,74 @@
+"""Quantal response with lapses."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from pie_dist.arrays import Flags, Floats
+from pie_dist.learners.base import PlayerLearner, Solution
+from pie_dist.settings import Positive
+
+_FIRST_LAPSE = 0.25
+_ROUGH, _TOLERANCE = 1e-3, 1e-9
+
+
+@dataclass(eq=False)
+class Logit(PlayerLearner):
+    """Payoffs of a player who favours better actions, and now and then moves at random.
+
+        P(a | x) = (1 − η)·softmax(coef·x + intercept)[a] + η / actions
+        min  −Σ_t log P(y_t | x_t) + (‖coef‖² + ‖intercept‖²) / (2C)
+
+    With simultaneous actions each is taken with probability `(1 − η)·sigmoid(payoff) + η / 2`.
+
+    Args:
+        C: the inverse strength of the penalty.
+        lapse: η, the share of moves made at random. `None` fits it.
+
+    Attributes:
+        coef_, intercept_: (actions, features) and (actions,).
+        lapse_: η as used; NaN for a player who always did the same.
+    """
+
+    C: Positive = 100.0
+    lapse: Annotated[float, Field(ge=0, lt=1)] | None = None
+
+    tuning_metric: ClassVar[str] = "log_likelihood"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.lapse_ = math.nan
+        return super().fit(X, y)
+
+    def solve(self, X: Floats, Y: Flags) -> Solution:
+        from pie_dist.learners.kernels.logit import minimise, spectrum_of
+
+        problem = (X, Y, self.simultaneous_, 1 / float(self.C), spectrum_of(X))
+        theta = np.zeros(Y.shape[1] * (X.shape[1] + 1) + 1)
+        theta[-1] = math.asin(math.sqrt(_FIRST_LAPSE if self.lapse is None else self.lapse))
+        if self.lapse is None:
+            # While payoffs are still small no move looks like a lapse, and a free rate would stick at 0.
+            minimise(*problem, theta, False, _ROUGH)
+        converged = minimise(*problem, theta, self.lapse is None, _TOLERANCE)
+        self.lapse_ = math.sin(theta[-1]) ** 2 if self.lapse is None else float(self.lapse)
+        weights = theta[:-1].reshape(Y.shape[1], -1)
+        if converged:
+            return Solution(weights[:, :-1], weights[:, -1])
+        reason = "The likelihood was still rising when the solver stopped. Lower C, or scale the features."
+        return Solution(weights[:, :-1], weights[:, -1], "unconverged", reason)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(steps, actions): the probability of each action, which is 0 for one never played."""
+        payoffs = self.payoffs(X)
+        if self._constant_choice is not None:
+            return np.tile(self._constant_choice.astype(float), (len(payoffs), 1))
+        payoffs[:, ~self.played_] = -np.inf
+        if self.simultaneous_:
+            deliberate, at_random = np.exp(-np.logaddexp(0, -payoffs)), self.played_ / 2
+        else:
+            odds = np.exp(payoffs - payoffs.max(axis=1, keepdims=True))
+            deliberate, at_random = odds / odds.sum(axis=1, keepdims=True), self.played_ / self.played_.sum()
+        return (1 - self.lapse_) * deliberate + self.lapse_ * at_random
