@@ -1,0 +1,168 @@
+"""The options that say how to read a table: the same for a command, a spec's `data` block and Python.
+
+Messages name an option as the user wrote it, by a prefix: `--` on the command line and `data.` in a spec.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import date
+from itertools import pairwise
+from typing import Any, Literal, Self, get_args
+
+from pie_dist.errors import InputError, suggest
+from pie_dist.games.game import StateName
+
+Names = tuple[str, ...]
+"""Column names. An entry that names no column may be a list with commas, or a pattern such as `x*`."""
+PERIODS = ("hour", "day", "week", "month", "quarter", "year")
+
+
+def option(parse: Callable[[Any], Any], default: Any = None) -> Any:
+    """A field whose value `parse` tidies, or refuses with a `ValueError` that says what is wanted."""
+    return field(default=default, metadata={"parse": parse})
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str | date) and not hasattr(value, "__float__"):
+        raise ValueError("It must be one name or value.")
+    return str(value).strip()
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    several = hasattr(value, "__iter__") and not isinstance(value, str | Mapping)
+    return tuple(map(text, value)) if several else (text(value),)
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if text(value).lower() not in choices:
+            raise ValueError(suggest(value, choices))
+        return text(value).lower()
+
+    return parse
+
+
+def _codes(value: Any) -> tuple[str, ...]:
+    return tuple(code.strip() for each in texts(value) for code in (each, *each.split(",")))
+
+
+def _conditions(value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):
+        return tuple(f"{column}={','.join(texts(wanted))}" for column, wanted in value.items())
+    if not all("=" in each for each in texts(value)):
+        raise ValueError("Write COLUMN=VALUE, COLUMN=A,B, COLUMN=LOW..HIGH or COLUMN!=VALUE.")
+    return texts(value)
+
+
+def _players(value: Any) -> Names:
+    if isinstance(value, Mapping):
+        return tuple(f"{name}={'+'.join(texts(columns))}" for name, columns in value.items())
+    return texts(value)
+
+
+def _bins(value: Any) -> int | tuple[float, ...]:
+    wanted = "Give two or more bins, or increasing edges such as -5,0,5. A lone whole edge is written 5.0."
+    if isinstance(value, int | str) and text(value).isdigit() and int(value) > 0:
+        if int(value) < 2:
+            raise ValueError(wanted)
+        return int(value)
+    try:
+        edges = tuple(float(edge) for each in texts(value) for edge in each.split(",") if edge.strip())
+    except ValueError:
+        raise ValueError(wanted) from None
+    if not edges or not all(a < b for a, b in pairwise((-math.inf, *edges, math.inf))):
+        raise ValueError(wanted)
+    return edges
+
+
+def _period(value: Any) -> str | int:
+    return int(value) if text(value).isdigit() and int(value) > 0 else one_of(*PERIODS)(value)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What applies to any table."""
+
+    sheet: str | None = option(text)
+    where: tuple[str, ...] = option(_conditions, ())
+    missing: tuple[str, ...] = option(_codes, ())
+    by: Names = option(texts, ())
+    prefix: str = ""
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
+        """Options from what the user wrote, where `None` means not given."""
+        parsers = {each.name: each.metadata["parse"] for each in fields(cls) if each.metadata}
+        parsed = {}
+        for name, value in values.items():
+            if name not in parsers:
+                raise InputError(f"{prefix}{name}: unknown option. {suggest(name, parsers)}")
+            try:
+                if value is not None:
+                    parsed[name] = parsers[name](value)
+            except ValueError as wanted:
+                raise InputError(f"{prefix}{name}: {value!r} is not allowed. {wanted}") from None
+        return cls(**parsed, prefix=prefix)
+
+
+@dataclass(frozen=True)
+class HistoryOptions(TableOptions):
+    """How a table records who did what."""
+
+    players: Names = option(_players, ())
+    actor: str | None = option(text)
+    subject: Names = option(texts, ())
+    group: Names = option(texts, ())
+    action: Names = option(texts, ())
+    target: str | None = option(text)
+    time: Names = option(texts, ())
+    period: str | int | None = option(_period)
+    episode: Names = option(texts, ())
+    environment: Names = option(texts, ())
+    given: Names = option(texts, ())
+    bins: int | tuple[float, ...] | None = option(_bins)
+    state: StateName | None = option(one_of(*get_args(StateName)))
+
+    def __post_init__(self) -> None:
+        p = self.prefix
+        if sum(map(bool, (self.players, self.actor, self.subject))) != 1:
+            raise InputError(
+                f"Say how the table is laid out, with one of: {p}players (a column for each player), "
+                f"{p}actor and {p}action (a row for each event), or {p}subject, {p}group and {p}action "
+                "(a row for each decision of rematched subjects)."
+            )
+        needs, refuses = _LAYOUTS[self.layout]
+        for name in needs:
+            if not getattr(self, name):
+                raise InputError(f"{p}{name} is missing: {p}{self.layout} needs it.")
+        for name in refuses:
+            if getattr(self, name):
+                raise InputError(f"{p}{name} does not go with {p}{self.layout}. Leave it out.")
+        if self.period and not self.time:
+            raise InputError(f"{p}time is missing: {p}period needs it.")
+        if self.given and (self.environment or self.state not in (None, "given")):
+            raise InputError(f"{p}given is the whole state. Leave out {p}state and {p}environment.")
+        if self.state == "given" and not self.given:
+            raise InputError(f"{p}state: 'given' needs the state's columns. Name them with {p}given.")
+        if self.state == "beliefs" and self.environment:
+            raise InputError(f"{p}state: beliefs have no place for environment variables. Use 'history'.")
+
+    @property
+    def layout(self) -> Literal["players", "actor", "subject"]:
+        return "players" if self.players else "actor" if self.actor else "subject"
+
+    @property
+    def columns(self) -> Names:
+        """What the user wrote for columns, by which the header is told from the rows above it."""
+        single = tuple(name for name in (self.actor, self.target) if name)
+        several = self.players + self.subject + self.group + self.action + self.time + self.episode
+        return single + several + self.environment + self.given + self.by
+
+
+# For each layout, the options that it needs and those that it has no use for.
+_LAYOUTS = {
+    "players": ((), ("action", "target", "group")),
+    "actor": (("action", "time"), ("group", "given")),
+    "subject": (("group", "action"), ("target", "given")),
+}

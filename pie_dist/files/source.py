@@ -1,0 +1,58 @@
+"""A spec's `data` block: checked at once, and read only when its games are wanted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from pie_dist.errors import InputError, suggest
+from pie_dist.files.options import HistoryOptions
+from pie_dist.games.game import Game
+
+_FILE_KEYS = ("path", "truth")
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The game of the rows that share the values in `by`, with notes on how they were read."""
+
+    by: dict[str, str | int | float]
+    game: Game
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """`files` holds the file that each of the block's `path` and `truth` names."""
+
+    files: dict[str, Path]
+    options: HistoryOptions
+
+    def read(self) -> list[Group]:
+        """A group for each combination of the `by` columns, in the order of their values."""
+        from pie_dist.files.histories import read_groups
+
+        return read_groups(self.files["path"], self.options, self.files.get("truth"))
+
+
+def data_source(block: Mapping[str, Any], where: str, folder: Path) -> DataSource:
+    """Check a block without reading its table. Errors name a field as `where.key`."""
+    known = [*_FILE_KEYS, *(each.name for each in fields(HistoryOptions) if each.metadata)]
+    for key in block:
+        if key not in known:
+            raise InputError(f"{where}.{key}: unknown option. {suggest(key, known)}")
+    if "path" not in block:
+        raise InputError(f"{where}.path is missing. Name the table's file, relative to the spec.")
+    files = {key: existing(folder / str(block[key]), f"{where}.{key}") for key in _FILE_KEYS if key in block}
+    options = {key: value for key, value in block.items() if key not in _FILE_KEYS}
+    return DataSource(files, HistoryOptions.checked(options, f"{where}."))
+
+
+def existing(path: Path, field: str = "") -> Path:
+    """`path`, or an error that names the nearest file beside it."""
+    if not path.is_file():
+        beside = sorted(each.name for each in path.parent.glob("*") if each.is_file())
+        raise InputError(
+            f"{field}{': t' if field else 'T'}here is no file {path}. {suggest(path.name, beside)}"
+        )
+    return path
