@@ -1,27 +1,94 @@
 """PIE's support vector machine."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pie_dist.arrays import Flags, Floats
+from pie_dist.errors import Inapplicable
 from pie_dist.learners.base import PlayerLearner, Solution
+from pie_dist.learners.rbf import RadialPayoffs, fit_radial
 from pie_dist.settings import Positive
+
+TOLERANCE = 1e-4
+"""The linear solver stops at this duality gap, relative to the objective."""
+MOST_HESSIAN_VALUES = 250_000_000
+"""The most actions × min(steps, features)² (2 GB) for the linear kernel."""
 
 
 @dataclass(eq=False)
 class SVM(PlayerLearner):
-    """Payoffs that separate the actions taken from those not taken, by the widest soft margin."""
+    """Payoffs that separate the actions taken from those not taken, by the widest soft margin.
+
+    PIE encodes action `a` in state `x` as `[1, x]` in block `a` of a long vector, and classifies those vectors
+    by whether the action was taken. With `s = 2Y − 1`, the linear kernel minimises
+
+        ½ Σ_a (‖w_a‖² + c_a²) + C Σ_t Σ_a max(0, 1 − s_ta (w_a·x_t + c_a + b))
+
+    Args:
+        C: the cost of falling short of the margin.
+        kernel: `rbf` is exp(−gamma·distance²) between the long vectors.
+        gamma: for `rbf`. `scale` is 1 / (the long vectors' length × the variance of their entries).
+
+    Attributes:
+        coef_, intercept_: `w`, (actions, features), and `c + b`, (actions,). The RBF kernel has neither.
+    """
 
     C: Positive = 1.0
+    kernel: Literal["linear", "rbf"] = "linear"
+    gamma: Positive | Literal["scale"] = "scale"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._radial: RadialPayoffs | None = None
+        super().fit(X, y)
+        if self.kernel == "rbf":
+            del self.coef_, self.intercept_
+        return self
 
     def solve(self, X: Floats, Y: Flags) -> Solution:
-        import cvxpy as cp
+        if self.kernel == "linear":
+            return _solve_linear(X, Y, float(self.C))
+        self._radial = fit_radial(X, Y, float(self.C), None if self.gamma == "scale" else float(self.gamma))
+        return Solution(np.full((Y.shape[1], X.shape[1]), np.nan), np.full(Y.shape[1], np.nan))
 
-        coef, own, shared = cp.Variable((Y.shape[1], X.shape[1])), cp.Variable((1, Y.shape[1])), cp.Variable()
-        payoffs = X @ coef.T + np.ones((len(X), 1)) @ own + shared
-        loss = cp.sum(cp.pos(1 - cp.multiply(2.0 * Y - 1, payoffs)))
-        cp.Problem(cp.Minimize((cp.sum_squares(coef) + cp.sum_squares(own)) / 2 + self.C * loss)).solve(
-            "CLARABEL"
+    def _payoffs(self, X: Floats) -> Floats:
+        if self._radial is None:
+            return super()._payoffs(X)
+        payoffs = np.full((len(X), len(self.classes_)), np.nan)
+        payoffs[:, self.played_] = self._radial(X)
+        return payoffs
+
+
+def _solve_linear(X: Floats, Y: Flags, C: float) -> Solution:
+    (n_steps, n_features), n_actions = X.shape, Y.shape[1]
+    if (size := n_actions * min(n_steps, n_features) ** 2) > MOST_HESSIAN_VALUES:
+        raise Inapplicable(
+            f"The linear SVM needs actions × min(steps, features)² = {size:,} numbers; the limit is "
+            f"{MOST_HESSIAN_VALUES:,}. Use fewer features, such as the state 'history'."
         )
-        return Solution(coef.value, own.value[0] + shared.value)
+    basis = None
+    if n_features > n_steps:
+        # The optimum lies in the span of the rows.
+        basis, triangle = np.linalg.qr(X.T)
+        X = triangle.T
+    solution = _solve_tall(X, Y, C)
+    return solution if basis is None else replace(solution, coef=solution.coef @ basis.T)
+
+
+def _solve_tall(X: Floats, Y: Flags, C: float) -> Solution:
+    from pie_dist.learners.kernels.hinge import minimise
+
+    padded = np.empty((len(X), X.shape[1] + 1))
+    padded[:, :-1], padded[:, -1] = X, 1.0
+    weights = np.zeros((Y.shape[1], padded.shape[1]))
+    solution = Solution(weights[:, :-1], weights[:, -1])
+    with suppress(np.linalg.LinAlgError):
+        if minimise(padded, Y.T.copy(), C, TOLERANCE, weights):
+            return solution
+
+    from pie_dist.learners.hinge_programs import last_resort, svm_program
+
+    return last_resort(lambda: svm_program(X, Y, C), X, Y, solution, "Lower C, or scale X to [0, 1].")

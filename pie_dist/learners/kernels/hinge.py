@@ -1,0 +1,264 @@
+"""Newton's method for the linear SVM, on a hinge whose corner is rounded over a shrinking width.
+
+Notation: `X` is (T, n) and ends in a column of ones. `Y` is (A, T). `W` is (A, n), and its last column holds
+the intercepts. `Z = 1 - (2Y - 1) * (W @ X.T)` is how far each row falls short of its margin. The shared
+intercept is best at the intercepts' mean, which leaves
+
+    ½ ‖W, with its last column centred‖² + C Σ max(0, Z)
+
+Rounded over a width h, the hinge has the slope clip(Z/h + ½, 0, 1). Only the rows inside that *band* add to the
+Hessian, which has one (n, n) block for each action. The slopes times C are a point of the dual problem, and the
+duality gap there is ½ ‖gradient‖², which Newton steps remove, plus a *slack*, which a narrower band removes.
+"""
+
+import numpy as np
+
+from pie_dist.arrays import Flags, Floats, Ints, kernel
+
+_MOST_STEPS = 500
+_NARROWING = 0.2
+_ROWS_AT_ONCE = 256
+
+
+@kernel
+def minimise(X: Floats, Y: Flags, C: float, tolerance: float, W: Floats) -> bool:
+    """Move `W` from zero to the minimiser. Returns whether the relative duality gap met `tolerance`."""
+    (A, T), n = Y.shape, X.shape[1]
+    Z, scratch, rows = np.empty((A, T)), np.empty((A, T)), np.empty(T, np.int64)
+    bands, grams = np.empty((A, T), np.bool_), np.empty((A, n, n))
+    gradients, directions, responses = np.empty((A, n)), np.empty((A, n)), np.empty((A, n))
+    widths, gains, slacks, objectives = np.empty(A), np.empty(A), np.empty(A), np.empty(A)
+    moving, narrowed = np.empty(A, np.bool_), np.empty(A, np.bool_)
+    # With every row in the band, the first step is a least-squares fit, and all actions share its Hessian.
+    gram = np.dot(X.T, X)
+    for a in range(A):
+        widths[a], gains[a], moving[a] = 1.0, np.inf, True
+        for t in range(T):
+            Z[a, t], bands[a, t] = 1.0, True
+        for i in range(n):
+            responses[a, i] = 0.0
+            for j in range(n):
+                grams[a, i, j] = gram[i, j]
+
+    for step in range(_MOST_STEPS):
+        shared = _mean_intercept(W)
+        for a in range(A):
+            narrowed[a] = False
+            if moving[a]:
+                settled = step > 0 and not _update_band(X, Z[a], widths[a], bands[a], grams[a], rows)
+                objectives[a], slacks[a] = _objective_and_slack(W[a], shared, Z[a], widths[a], C)
+                excess = slacks[a] / (tolerance * objectives[a])
+                # The band is left as it was for one more step, which then predicts where its rows will go.
+                if excess > 0.8 and (settled or gains[a] < 0.3 * slacks[a]):
+                    widths[a] *= min(max(0.7 / excess, _NARROWING), 0.7)
+                    narrowed[a] = True
+            _signed_slopes(Z[a], Y[a], bands[a], widths[a], scratch[a])
+        np.dot(scratch, X, gradients)
+
+        unfinished, objective, imbalance = False, 0.0, 0.0
+        for a in range(A):
+            gap = slacks[a]
+            for j in range(n):
+                gradients[a, j] = W[a, j] - (shared if j == n - 1 else 0.0) - C * gradients[a, j]
+                gap += gradients[a, j] * gradients[a, j] / 2
+            moving[a] = narrowed[a] or not gap <= tolerance * objectives[a]
+            unfinished |= moving[a]
+            objective += objectives[a]
+            imbalance += gradients[a, n - 1]
+        stiffness = _shared_stiffness(responses)
+        # The dual point is feasible only if it is balanced. What that hides from the gap is the imbalance
+        # times the shared intercept's error, taken as a Newton step but as no less than the margin.
+        hidden = abs(imbalance) * max(abs(imbalance) / stiffness, 1.0)
+        if not unfinished and hidden <= tolerance * objective:
+            return True
+
+        # Actions converge faster each at its own pace, unless the data barely hold the shared intercept.
+        together = step == 0 or not unfinished or stiffness < 0.1 * A
+        for a in range(A):
+            moving[a] |= together
+            if moving[a]:
+                _newton(grams[a], C / widths[a], gradients[a], directions[a], responses[a])
+        shift = _couple(directions, responses) if together else 0.0
+        np.dot(directions, X.T, scratch)
+        size = A if together else 1
+        for first in range(0, A, size):
+            if moving[first]:
+                group = slice(first, first + size)
+                gain = _advance(
+                    W[group],
+                    directions[group],
+                    shared,
+                    shift,
+                    Z[group],
+                    scratch[group],
+                    Y[group],
+                    widths[group],
+                    C,
+                )
+                for a in range(first, first + size):
+                    gains[a] = gain / size
+    return False
+
+
+@kernel
+def _mean_intercept(W: Floats) -> float:
+    total = 0.0
+    for a in range(len(W)):
+        total += W[a, -1]
+    return total / len(W)
+
+
+@kernel
+def _objective_and_slack(w: Floats, shared: float, z: Floats, h: float, C: float) -> tuple[float, float]:
+    """One action's share of the objective, and of the duality gap that is due to the rounding."""
+    squares = (w[-1] - shared) * (w[-1] - shared)
+    for j in range(len(w) - 1):
+        squares += w[j] * w[j]
+    loss, slack, steepness = 0.0, 0.0, 1 / h
+    for t in range(len(z)):
+        hinge = max(z[t], 0.0)
+        loss += hinge
+        slack += hinge - z[t] * min(max(z[t] * steepness + 0.5, 0.0), 1.0)
+    return squares / 2 + C * loss, C * slack
+
+
+@kernel
+def _signed_slopes(z: Floats, y: Flags, band: Flags, h: float, out: Floats) -> None:
+    steepness = 1 / h
+    for t in range(len(z)):
+        inside, outside = z[t] * steepness + 0.5, 1.0 if z[t] > 0 else 0.0
+        slope = inside if band[t] else outside
+        out[t] = slope if y[t] else -slope
+
+
+@kernel
+def _update_band(X: Floats, z: Floats, h: float, band: Flags, gram: Floats, rows: Ints) -> bool:
+    """Bring `band`, and `gram = X[band].T @ X[band]`, up to date. Returns whether they changed."""
+    T, n = X.shape
+    changes, size = 0, 0
+    for t in range(T):
+        inside = abs(z[t]) < h / 2
+        rows[changes] = t
+        changes += inside != band[t]
+        size += inside
+        band[t] = inside
+    count = changes
+    if size < changes:
+        gram[:] = 0.0
+        count = 0
+        for t in range(T):
+            rows[count] = t
+            count += band[t]
+    for start in range(0, count, _ROWS_AT_ONCE):
+        m = min(_ROWS_AT_ONCE, count - start)
+        plain, signed = np.empty((m, n)), np.empty((m, n))
+        for i in range(m):
+            t = rows[start + i]
+            sign = 1.0 if band[t] else -1.0
+            for j in range(n):
+                plain[i, j] = X[t, j]
+                signed[i, j] = sign * X[t, j]
+        change = np.dot(plain.T, signed)
+        for i in range(n):
+            for j in range(n):
+                gram[i, j] += change[i, j]
+    return changes > 0
+
+
+@kernel
+def _newton(gram: Floats, weight: float, gradient: Floats, direction: Floats, response: Floats) -> None:
+    """One action's step while the shared intercept stays, and its `response` to a unit move of that."""
+    n = len(gram)
+    H = np.empty((n, n))
+    for i in range(n):
+        for j in range(n):
+            H[i, j] = weight * gram[i, j]
+        # With collinear features and a large weight, rounding would otherwise swallow the 1.
+        H[i, i] = H[i, i] * (1 + 1e-12) + 1.0
+    L = np.linalg.cholesky(H)
+    for i in range(n):
+        total = -gradient[i]
+        for j in range(i):
+            total -= L[i, j] * direction[j]
+        direction[i], response[i] = total / L[i, i], 0.0
+    response[n - 1] = 1 / L[n - 1, n - 1]
+    for i in range(n - 1, -1, -1):
+        d, r = direction[i] / L[i, i], response[i] / L[i, i]
+        direction[i], response[i] = d, r
+        for j in range(i):
+            direction[j] -= L[i, j] * d
+            response[j] -= L[i, j] * r
+
+
+@kernel
+def _shared_stiffness(responses: Floats) -> float:
+    """The objective's second derivative in the shared intercept, when all else follows it."""
+    return len(responses) * (1 + 1e-12 - _mean_intercept(responses))
+
+
+@kernel
+def _couple(directions: Floats, responses: Floats) -> float:
+    """Turn the actions' own steps into the Newton step of the whole. Returns the shared intercept's."""
+    shift = len(directions) * _mean_intercept(directions) / _shared_stiffness(responses)
+    for a in range(len(directions)):
+        for j in range(directions.shape[1]):
+            directions[a, j] += shift * responses[a, j]
+    return shift
+
+
+@kernel
+def _advance(
+    W: Floats,
+    D: Floats,
+    shared: float,
+    shift: float,
+    Z: Floats,
+    Q: Floats,
+    Y: Flags,
+    widths: Floats,
+    C: float,
+) -> float:
+    """Move `W` and `Z` to near the minimum along `D`, given `Q = D @ X.T`. Returns about how much that gains."""
+    (A, T), n = Z.shape, W.shape[1]
+    linear, quadratic = 0.0, 0.0
+    for a in range(A):
+        for j in range(n):
+            w, d = (W[a, j] - shared, D[a, j] - shift) if j == n - 1 else (W[a, j], D[a, j])
+            linear += w * d
+            quadratic += d * d
+        for t in range(T):
+            Q[a, t] = Q[a, t] if Y[a, t] else -Q[a, t]
+    descent = -linear - C * _loss_derivatives(Z, Q, widths, 0.0)[0]
+    if not descent > 0:
+        return 0.0
+    low, length, high = 0.0, 1.0, np.inf
+    for _ in range(60):
+        slope, bend = _loss_derivatives(Z, Q, widths, length)
+        slope, bend = linear + length * quadratic + C * slope, quadratic + C * bend
+        if abs(slope) <= 0.02 * descent:
+            break
+        low, high = (low, length) if slope > 0 else (length, high)
+        length -= slope / bend
+        if not low < length < high:
+            length = (low + high) / 2
+    for a in range(A):
+        for j in range(n):
+            W[a, j] += length * D[a, j]
+        for t in range(T):
+            Z[a, t] -= length * Q[a, t]
+    return descent * length / 2
+
+
+@kernel
+def _loss_derivatives(Z: Floats, Q: Floats, widths: Floats, length: float) -> tuple[float, float]:
+    """The first and second derivative, by `length`, of the rounded hinges of `Z - length * Q`."""
+    slope, bend = 0.0, 0.0
+    for a in range(len(Z)):
+        steepness = 1 / widths[a]
+        for t in range(Z.shape[1]):
+            q = Q[a, t]
+            position = (Z[a, t] - length * q) * steepness + 0.5
+            clipped = min(max(position, 0.0), 1.0)
+            slope -= q * clipped
+            bend += q * q * steepness if position == clipped else 0.0
+    return slope, bend
