@@ -93,7 +93,7 @@ class Column:
         values, odd = self._distinct_numbers
         known = [
             i
-            for i in np.flatnonzero(~np.isin(values, self._missing_numbers))
+            for i in np.flatnonzero(~np.isin(values, self._missing_numbers)).tolist()
             if fold(texts[i]) not in self._missing_texts
         ]
         if not odd.any() and len(np.unique(values[[i for i in known if not np.isnan(values[i])]])) >= 2:
@@ -138,6 +138,11 @@ class Column:
         """Whether numbers outnumber other texts, which `numbers` then takes for mistakes."""
         values, odd = self._numbers
         return bool((~np.isnan(values)).sum() > odd.sum())
+
+    def distinct_numbers(self) -> Floats:
+        """The different numbers among the cells, whatever else the column holds."""
+        values = self._distinct_numbers[0]
+        return np.setdiff1d(values[np.isfinite(values)], self._missing_numbers)
 
     def numbers(self) -> Floats:
         """The column as numbers, NaN where missing. A percentage is a share; another unit is dropped."""

@@ -15,13 +15,15 @@ from pie_dist.files.column import Column
 from pie_dist.files.spelling import fold
 
 Dates = NDArray[np.datetime64]
+Times = NDArray[Any]
+"""Floats or dates."""
 
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\b,?(.*)$"
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
-def times(column: Column, calendar: bool = False) -> Floats | Dates:
+def times(column: Column, calendar: bool = False) -> Times:
     """Numbers or dates, NaN or NaT where missing.
 
     With `calendar` the dates themselves matter and not just their order, so the result is always dates.
@@ -37,7 +39,7 @@ def times(column: Column, calendar: bool = False) -> Floats | Dates:
     return _from_texts(column, calendar)
 
 
-def _from_numbers(column: Column, calendar: bool) -> Floats | Dates:
+def _from_numbers(column: Column, calendar: bool) -> Times:
     """Numbers stay so, unless they are dates written as 20240131 or 202401, or dates are wanted."""
     values = column.numbers()
     low, high = np.nanmin(values), np.nanmax(values)
@@ -113,10 +115,10 @@ def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
     elif (first.nunique() == 1) != (second.nunique() == 1) and (year.nunique() > 1 or not calendar):
         day_first = first.nunique() == 1  # Monthly data. Within one year, both readings give the same steps.
     else:
-        raise _ambiguous(column, int(parts.index[(first != second).argmax()]))
+        raise _ambiguous(column, int((first != second).idxmax()))
     day, month = (first, second) if day_first else (second, first)
     if (month > 12).any():
-        raise _ambiguous(column, int(parts.index[(month > 12).argmax()]))
+        raise _ambiguous(column, int((month > 12).idxmax()))
     iso = year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str) + parts[4]
     dates[texts.index.isin(parts.index)] = _spelled_out(iso, column, calendar)
     return dates

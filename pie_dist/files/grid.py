@@ -104,7 +104,9 @@ def _regular_columns(text: str, separator: str, sample: Rows, top: int) -> list[
         return arrow_csv.read_csv(
             pa.BufferReader(text.encode()),
             arrow_csv.ReadOptions(column_names=names, skip_rows_after_names=top + 1, use_threads=False),
-            arrow_csv.ParseOptions(separator, newlines_in_values='"' in text, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:

@@ -3,6 +3,7 @@
 Messages name an option as the user wrote it, by a prefix: `--` on the command line and `data.` in a spec.
 """
 
+# ruff: noqa: RUF009 (`option` makes a field)
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields

@@ -1,0 +1,125 @@
+"""From columns to a player's moves, and to environment variables."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from pie_dist.arrays import Floats, Ints
+from pie_dist.errors import InputError
+from pie_dist.files.column import Column, Labels
+from pie_dist.files.options import HistoryOptions
+from pie_dist.files.spelling import fold
+from pie_dist.files.table import Table
+from pie_dist.games.history import MISSING
+
+MOST_ACTIONS = 500
+MOST_CATEGORIES = 50
+_LEVELS = {1: ("all",), 2: ("low", "high"), 3: ("low", "medium", "high")}
+
+
+def moves(columns: Sequence[Column], options: HistoryOptions) -> Labels:
+    """One player's moves. Several columns give every combination of their levels, joined by `+`."""
+    parts = [_levels(column.without(options.missing), options) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    names, shape = "+".join(column.name for column in columns), [len(part.names) for part in parts]
+    if math.prod(shape) > MOST_ACTIONS:
+        raise InputError(
+            f"{names} make {math.prod(shape):,} actions; the limit is {MOST_ACTIONS}. Use fewer columns or "
+            "levels, or list the actions as events, which may be simultaneous."
+        )
+    codes = np.ravel_multi_index([part.codes for part in parts], shape, mode="clip").astype(np.int32)
+    codes[np.any([part.codes == MISSING for part in parts], axis=0)] = MISSING
+    return Labels(codes, tuple(map("+".join, product(*(part.names for part in parts)))))
+
+
+def environment(table: Table, options: HistoryOptions) -> tuple[Floats | None, tuple[str, ...]]:
+    """(rows, variables) and their names. Text gives a 0/1 variable for each label but the first."""
+    variables: dict[str, Floats] = {}
+    for column in table.columns(options.environment, "environment"):
+        column = column.without(options.missing)
+        if column.numeric:
+            variables[column.name] = column.numbers()
+            continue
+        labels = column.labels()
+        if not 2 <= len(labels.names) <= MOST_CATEGORIES:
+            raise InputError(
+                f"{options.prefix}environment: column '{column.name}' of {table.origin.name} holds "
+                f"{len(labels.names):,} different texts. It needs numbers, or 2 to {MOST_CATEGORIES} labels."
+            )
+        for code, name in enumerate(labels.names[1:], 1):
+            known = labels.codes != MISSING
+            variables[f"{column.name}={name}"] = np.where(known, labels.codes == code, np.nan)
+    return np.column_stack(list(variables.values())) if variables else None, tuple(variables)
+
+
+def given_states(table: Table, options: HistoryOptions) -> Floats | None:
+    states = []
+    for column in table.columns(options.given, "given"):
+        states.append(column.without(options.missing).numbers())
+        column.require(~np.isnan(states[-1]))
+    return np.column_stack(states) if states else None
+
+
+def missing_notes(name: str, codes: Ints) -> list[str]:
+    count = int((codes == MISSING).sum())
+    return [f"Missing moves of {name}: {count:,} of {len(codes):,}. None counts as an action."] * (count > 0)
+
+
+def _levels(column: Column, options: HistoryOptions) -> Labels:
+    if options.bins is not None and column.numeric:
+        values = column.numbers()
+        known = values[~np.isnan(values)]
+        if not isinstance(options.bins, int):
+            return _binned(column, values, np.array(options.bins))
+        if len(np.unique(known)) > options.bins:
+            return _binned(column, values, _quantiles(known, options.bins))
+    if options.bins is None:
+        _refuse_continuous(column, options)
+    labels = column.labels()
+    if not 0 < len(labels.names) <= MOST_ACTIONS:
+        raise InputError(
+            f"{column.origin.name}, column '{column.name}': it holds {len(labels.names):,} different "
+            f"actions. Name a column with 1 to {MOST_ACTIONS}."
+        )
+    for name in labels.names:
+        if fold(name) in ("na", "n/a", "nan", "null"):
+            column.origin.note(
+                f"In '{column.name}', '{name}' is an action. If it is a missing move, add it to "
+                f"{options.prefix}missing."
+            )
+    return labels
+
+
+def _refuse_continuous(column: Column, options: HistoryOptions) -> None:
+    levels = column.distinct_numbers()
+    most, share = (12, 0.5) if (levels % 1).any() else (40, 0.75)
+    if len(levels) > min(most, max(5, share * len(column.rows))):
+        raise InputError(
+            f"{column.origin.name}, column '{column.name}': with {len(levels):,} different numbers it looks "
+            f"continuous, not like actions. Cut it into levels with {options.prefix}bins 3, or keep each "
+            f"number as an action with {options.prefix}bins {len(levels)}."
+        )
+
+
+def _quantiles(values: Floats, n_bins: int) -> Floats:
+    """Edges that leave no bin empty. Tied values stay together, so there may be fewer bins."""
+    levels = np.unique(values := _rounded(values))
+    cuts = np.quantile(values, np.arange(1, n_bins) / n_bins, method="lower")
+    return np.unique(np.minimum(cuts, levels[max(len(levels) - 2, 0)]))
+
+
+def _binned(column: Column, values: Floats, edges: Floats) -> Labels:
+    codes = np.where(np.isnan(values), MISSING, np.searchsorted(_rounded(edges), _rounded(values)))
+    names = _LEVELS.get(len(edges) + 1) or tuple(f"level {k + 1}" for k in range(len(edges) + 1))
+    cuts = " ".join(f"{below} ≤ {edge:.6g} <" for below, edge in zip(names, edges, strict=False))
+    column.origin.note(f"Bins of '{column.name}': {cuts} {names[-1]}.")
+    return Labels(codes.astype(np.int32), names)
+
+
+def _rounded(values: Floats) -> Floats:
+    """To 12 digits, so that values tie alike whether a program or a spreadsheet saved them."""
+    mantissa, exponent = np.frexp(values)
+    return np.ldexp(np.round(mantissa * 2.0**40) / 2.0**40, exponent)
