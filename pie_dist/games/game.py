@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from pie_dist.arrays import Floats, Ints
+from pie_dist.errors import InputError
 from pie_dist.games.history import History
 
 StateName = Literal["given", "beliefs", "history"]
@@ -52,10 +53,16 @@ class Family(Protocol):
     """A kind of synthetic game. Its constructor's arguments are the fields of a spec's `games` block.
 
     The constructor raises `InputError` for a game past the family's limits. A family may also have
-    `n_values`, about how many numbers one game and its states hold, from which tasks declare their memory.
+    `n_values`, about how many numbers one game and its states hold, from which tasks declare their memory;
+    and `given_states = True`, which tells a sweep that α plays no part.
     """
 
     @property
     def players(self) -> int: ...
 
     def generate(self, rng: np.random.Generator) -> Game: ...
+
+
+def check_size(n_values: int, remedy: str) -> None:
+    if n_values > MOST_VALUES:
+        raise InputError(f"One game would hold {n_values:,} numbers; the limit is {MOST_VALUES:,}. {remedy}")

@@ -1,12 +1,12 @@
 """The synthetic games of PIE's section 5."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from pie_dist.arrays import Floats
-from pie_dist.errors import InputError
-from pie_dist.games.game import MOST_VALUES, Game, Truth
+from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History
 from pie_dist.settings import Count, Several, Share
 
@@ -26,12 +26,10 @@ class Linear:
     noise: Share = 0.0
     held_out: Count = 500
 
+    given_states: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
-        if self.n_values > MOST_VALUES:
-            raise InputError(
-                f"One game would hold {self.n_values:,} numbers; the limit is {MOST_VALUES:,}. "
-                "Lower players, actions or length."
-            )
+        check_size(self.n_values, "Lower players, actions or length.")
 
     @property
     def n_values(self) -> int:
