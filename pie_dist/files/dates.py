@@ -115,10 +115,10 @@ def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
     elif (first.nunique() == 1) != (second.nunique() == 1) and (year.nunique() > 1 or not calendar):
         day_first = first.nunique() == 1  # Monthly data. Within one year, both readings give the same steps.
     else:
-        raise _ambiguous(column, int((first != second).idxmax()))
+        raise _ambiguous(column, parts.index[first != second][0])
     day, month = (first, second) if day_first else (second, first)
     if (month > 12).any():
-        raise _ambiguous(column, int((month > 12).idxmax()))
+        raise _ambiguous(column, parts.index[month > 12][0])
     iso = year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str) + parts[4]
     dates[texts.index.isin(parts.index)] = _spelled_out(iso, column, calendar)
     return dates
