@@ -12,17 +12,15 @@ from pie_dist.arrays import Flags, Floats
 from pie_dist.learners.base import PlayerLearner, Solution
 from pie_dist.settings import Positive
 
-_FIRST_LAPSE = 0.25
-_ROUGH, _TOLERANCE = 1e-3, 1e-9
-
 
 @dataclass(eq=False)
 class Logit(PlayerLearner):
     """Payoffs of a player who favours better actions, and now and then moves at random.
 
         P(a | x) = (1 − η)·softmax(coef·x + intercept)[a] + η / actions
-        min  −Σ_t log P(y_t | x_t) + (‖coef‖² + ‖intercept‖²) / (2C)
+        min  −Σ_t log P(y_t | x_t) + (‖coef‖² + ‖intercept / s‖²) / (2C)
 
+    `s` is the size of a typical entry of `X`, Σx² / Σ|x|, so the intercept is penalised like any feature.
     With simultaneous actions each is taken with probability `(1 − η)·sigmoid(payoff) + η / 2`.
 
     Args:
@@ -44,21 +42,17 @@ class Logit(PlayerLearner):
         return super().fit(X, y)
 
     def solve(self, X: Floats, Y: Flags) -> Solution:
-        from pie_dist.learners.kernels.logit import minimise, spectrum_of
+        from pie_dist.learners.kernels.logit import Problem, fit_logit, typical_size
 
-        problem = (X, Y, self.simultaneous_, 1 / float(self.C), spectrum_of(X))
-        theta = np.zeros(Y.shape[1] * (X.shape[1] + 1) + 1)
-        theta[-1] = math.asin(math.sqrt(_FIRST_LAPSE if self.lapse is None else self.lapse))
-        if self.lapse is None:
-            # While payoffs are still small no move looks like a lapse, and a free rate would stick at 0.
-            minimise(*problem, theta, False, _ROUGH)
-        converged = minimise(*problem, theta, self.lapse is None, _TOLERANCE)
-        self.lapse_ = math.sin(theta[-1]) ** 2 if self.lapse is None else float(self.lapse)
-        weights = theta[:-1].reshape(Y.shape[1], -1)
+        problem = Problem(X, Y, self.simultaneous_, typical_size(X), 1 / (float(self.C) * len(X)))
+        weights, self.lapse_, converged = fit_logit(
+            problem, None if self.lapse is None else float(self.lapse)
+        )
+        coef, intercept = weights[:, :-1], problem.constant * weights[:, -1]
         if converged:
-            return Solution(weights[:, :-1], weights[:, -1])
+            return Solution(coef, intercept)
         reason = "The likelihood was still rising when the solver stopped. Lower C, or scale the features."
-        return Solution(weights[:, :-1], weights[:, -1], "unconverged", reason)
+        return Solution(coef, intercept, "unconverged", reason)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """(steps, actions): the probability of each action, which is 0 for one never played."""
