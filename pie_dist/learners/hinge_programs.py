@@ -23,7 +23,8 @@ class Program:
 
     def solve(self, solver: str = "CLARABEL", **options: Any) -> Solution | None:
         """The optimum, or None if the solver fails to reach it."""
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        # The status says all that cvxpy's warnings do.
+        with warnings.catch_warnings(action="ignore"):
             try:
                 self.problem.solve(solver=solver, **options)
             except cp.SolverError:

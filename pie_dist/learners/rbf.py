@@ -1,8 +1,8 @@
 """The SVM's RBF kernel, without PIE's long vectors.
 
-Two vectors of one action are as far apart as their states. Those of two actions share no coordinate, so their
-squared distance is the sum of their squared norms, and their kernel is the product of each one's kernel with the
-origin.
+Two vectors of one action are as far apart as their states. Those of two actions share no coordinate, so
+their squared distance is the sum of their squared norms, and their kernel is the product of each one's
+kernel with the origin.
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,5 @@
 """PIE's support vector machine."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -23,7 +22,7 @@ MOST_HESSIAN_VALUES = 250_000_000
 class SVM(PlayerLearner):
     """Payoffs that separate the actions taken from those not taken, by the widest soft margin.
 
-    PIE encodes action `a` in state `x` as `[1, x]` in block `a` of a long vector, and classifies those vectors
+    PIE encodes action `a` in state `x` as `[1, x]` in block `a` of a long vector, and classifies the vectors
     by whether the action was taken. With `s = 2Y − 1`, the linear kernel minimises
 
         ½ Σ_a (‖w_a‖² + c_a²) + C Σ_t Σ_a max(0, 1 − s_ta (w_a·x_t + c_a + b))
@@ -85,9 +84,8 @@ def _solve_tall(X: Floats, Y: Flags, C: float) -> Solution:
     padded[:, :-1], padded[:, -1] = X, 1.0
     weights = np.zeros((Y.shape[1], padded.shape[1]))
     solution = Solution(weights[:, :-1], weights[:, -1])
-    with suppress(np.linalg.LinAlgError):
-        if minimise(padded, Y.T.copy(), C, TOLERANCE, weights):
-            return solution
+    if minimise(padded, Y.T.copy(), C, TOLERANCE, weights):
+        return solution
 
     from pie_dist.learners.hinge_programs import last_resort, svm_program
 

@@ -6,18 +6,19 @@ intercept is best at the intercepts' mean, which leaves
 
     ½ ‖W, with its last column centred‖² + C Σ max(0, Z)
 
-Rounded over a width h, the hinge has the slope clip(Z/h + ½, 0, 1). Only the rows inside that *band* add to the
-Hessian, which has one (n, n) block for each action. The slopes times C are a point of the dual problem, and the
-duality gap there is ½ ‖gradient‖², which Newton steps remove, plus a *slack*, which a narrower band removes.
+Rounded over a width h, the hinge has the slope clip(Z/h + ½, 0, 1). Only the rows inside that *band* add to
+the Hessian, which has one (n, n) block for each action. The slopes times C are a point of the dual problem,
+and the duality gap there is ½ ‖gradient‖², which Newton steps remove, plus a *slack*, which a narrower band
+removes.
 """
 
 import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, kernel
+from pie_dist.learners.kernels.symmetric import ROWS_AT_ONCE, add_gram, factorise, solve
 
 _MOST_STEPS = 500
 _NARROWING = 0.2
-_ROWS_AT_ONCE = 256
 
 
 @kernel
@@ -30,7 +31,8 @@ def minimise(X: Floats, Y: Flags, C: float, tolerance: float, W: Floats) -> bool
     widths, gains, slacks, objectives = np.empty(A), np.empty(A), np.empty(A), np.empty(A)
     moving, narrowed = np.empty(A, np.bool_), np.empty(A, np.bool_)
     # With every row in the band, the first step is a least-squares fit, and all actions share its Hessian.
-    gram = np.dot(X.T, X)
+    grams[0] = 0.0
+    add_gram(grams[0], X, 1.0)
     for a in range(A):
         widths[a], gains[a], moving[a] = 1.0, np.inf, True
         for t in range(T):
@@ -38,7 +40,7 @@ def minimise(X: Floats, Y: Flags, C: float, tolerance: float, W: Floats) -> bool
         for i in range(n):
             responses[a, i] = 0.0
             for j in range(n):
-                grams[a, i, j] = gram[i, j]
+                grams[a, i, j] = grams[0, i, j]
 
     for step in range(_MOST_STEPS):
         shared = _mean_intercept(W)
@@ -76,8 +78,8 @@ def minimise(X: Floats, Y: Flags, C: float, tolerance: float, W: Floats) -> bool
         together = step == 0 or not unfinished or stiffness < 0.1 * A
         for a in range(A):
             moving[a] |= together
-            if moving[a]:
-                _newton(grams[a], C / widths[a], gradients[a], directions[a], responses[a])
+            if moving[a] and not _newton(grams[a], C / widths[a], gradients[a], directions[a], responses[a]):
+                return False
         shift = _couple(directions, responses) if together else 0.0
         np.dot(directions, X.T, scratch)
         size = A if together else 1
@@ -142,52 +144,42 @@ def _update_band(X: Floats, z: Floats, h: float, band: Flags, gram: Floats, rows
         changes += inside != band[t]
         size += inside
         band[t] = inside
-    count = changes
     if size < changes:
         gram[:] = 0.0
-        count = 0
+        size = 0
         for t in range(T):
-            rows[count] = t
-            count += band[t]
-    for start in range(0, count, _ROWS_AT_ONCE):
-        m = min(_ROWS_AT_ONCE, count - start)
-        plain, signed = np.empty((m, n)), np.empty((m, n))
-        for i in range(m):
-            t = rows[start + i]
-            sign = 1.0 if band[t] else -1.0
-            for j in range(n):
-                plain[i, j] = X[t, j]
-                signed[i, j] = sign * X[t, j]
-        change = np.dot(plain.T, signed)
-        for i in range(n):
-            for j in range(n):
-                gram[i, j] += change[i, j]
+            rows[size] = t
+            size += band[t]
+    count = min(size, changes)
+    gathered = np.empty((min(count, ROWS_AT_ONCE), n))
+    for entering in (True, False):
+        filled = 0
+        for i in range(count):
+            if band[rows[i]] == entering:
+                for j in range(n):
+                    gathered[filled, j] = X[rows[i], j]
+                filled += 1
+            if filled == ROWS_AT_ONCE or (filled and i == count - 1):
+                add_gram(gram, gathered[:filled], 1.0 if entering else -1.0)
+                filled = 0
     return changes > 0
 
 
 @kernel
-def _newton(gram: Floats, weight: float, gradient: Floats, direction: Floats, response: Floats) -> None:
+def _newton(gram: Floats, weight: float, gradient: Floats, direction: Floats, response: Floats) -> bool:
     """One action's step while the shared intercept stays, and its `response` to a unit move of that."""
     n = len(gram)
-    H = np.empty((n, n))
+    hessian = np.empty((n, n))
     for i in range(n):
-        for j in range(n):
-            H[i, j] = weight * gram[i, j]
-        # With collinear features and a large weight, rounding would otherwise swallow the 1.
-        H[i, i] = H[i, i] * (1 + 1e-12) + 1.0
-    L = np.linalg.cholesky(H)
-    for i in range(n):
-        total = -gradient[i]
-        for j in range(i):
-            total -= L[i, j] * direction[j]
-        direction[i], response[i] = total / L[i, i], 0.0
-    response[n - 1] = 1 / L[n - 1, n - 1]
-    for i in range(n - 1, -1, -1):
-        d, r = direction[i] / L[i, i], response[i] / L[i, i]
-        direction[i], response[i] = d, r
-        for j in range(i):
-            direction[j] -= L[i, j] * d
-            response[j] -= L[i, j] * r
+        for j in range(i + 1):
+            hessian[i, j] = weight * gram[i, j]
+        hessian[i, i] += 1.0
+        direction[i], response[i] = -gradient[i], 1.0 if i == n - 1 else 0.0
+    if not factorise(hessian):
+        return False
+    solve(hessian, direction)
+    solve(hessian, response)
+    return True
 
 
 @kernel
@@ -218,7 +210,7 @@ def _advance(
     widths: Floats,
     C: float,
 ) -> float:
-    """Move `W` and `Z` to near the minimum along `D`, given `Q = D @ X.T`. Returns about how much that gains."""
+    """Move `W` and `Z` to near the minimum along `D`, given `Q = D @ X.T`. Returns the rough gain."""
     (A, T), n = Z.shape, W.shape[1]
     linear, quadratic = 0.0, 0.0
     for a in range(A):
