@@ -48,11 +48,11 @@ def check_settings(
     cls: type, values: Mapping[str, Any], where: str, *, strict: bool = True
 ) -> dict[str, Any]:
     """`values` as the types that `cls` declares. Errors name the field as `where.name`."""
-    known = defaults_of(cls)
+    known, prefix = defaults_of(cls), where and f"{where}."
     for name in values:
         if name not in known:
-            raise InputError(f"{where}.{name}: unknown setting. {suggest(name, known)}")
+            raise InputError(f"{prefix}{name}: unknown setting. {suggest(name, known)}")
     return {
-        name: check_value(_adapter(cls, name), value, f"{where}.{name}", strict=strict)
+        name: check_value(_adapter(cls, name), value, f"{prefix}{name}", strict=strict)
         for name, value in values.items()
     }

@@ -1,0 +1,3 @@
+from pie_dist.cli import main
+
+main()

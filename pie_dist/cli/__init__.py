@@ -1,0 +1,49 @@
+"""The `pie` command. Each subcommand imports what it needs when it runs, so that help is quick.
+
+The exit status is 0 on success, 2 for bad input, and 1 when fits failed or the system did.
+"""
+
+import errno
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from pie_dist.cli import ids, infer, simulate, sweep
+from pie_dist.errors import InputError
+
+app = typer.Typer(
+    help="Learn players' payoffs from what they did, and compare the methods that do so.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (sweep.sweep, sweep.report, sweep.ui, simulate.simulate, infer.infer, ids.ids):
+    app.command()(command)
+
+
+def main() -> None:
+    # Being told to stop unwinds like Ctrl-C, which leaves no process behind.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        app(prog_name="pie")
+    except InputError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _fail(
+                "The disk is full. Free some space and run the same command again; what was stored is kept.",
+                1,
+            )
+        if error.filename is None:
+            raise
+        _fail(f"{error.filename}: {error.strerror}.", 2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,15 @@
+"""Arguments that several sweep commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+SpecFile = Annotated[Path, Argument(metavar="SPEC", help="A sweep file.")]
+TrackingUri = Annotated[
+    str | None,
+    Option(
+        metavar="URI",
+        help="MLflow's server or SQLite file. Default: MLFLOW_TRACKING_URI, or a file of your own.",
+    ),
+]

@@ -1,0 +1,145 @@
+"""`pie sweep`, `pie report` and `pie ui`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from pie_dist.cli.options import SpecFile, TrackingUri
+from pie_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from pie_dist.sweep.plan import Plan
+    from pie_dist.sweep.run import SweepResult
+
+_MOST_ROWS = 60
+
+
+def sweep(
+    spec: SpecFile,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for results. A rerun resumes it.")
+    ] = None,
+    address: Annotated[
+        str | None,
+        Option(
+            metavar="RAY",
+            help="A cluster to join from its head node. Default: RAY_ADDRESS, or an embedded Ray.",
+        ),
+    ] = None,
+    tracking_uri: TrackingUri = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Processors for an embedded Ray. Default: all.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the cells and the number of fits, and stop.")
+    ] = False,
+) -> None:
+    """Tune, fit and compare learners on Ray, and log them to MLflow."""
+    from pie_dist.sweep.plan import make_plan
+    from pie_dist.sweep.spec import importable, read_spec
+
+    with importable(spec.resolve().parent):
+        plan = make_plan(read_spec(spec))
+        if dry_run:
+            _print_plan(plan)
+            return
+        if out is None:
+            raise InputError("Give --out DIR for the results, or --dry-run to see the plan.")
+        from pie_dist.sweep.progress import Display
+        from pie_dist.sweep.run import run_plan
+
+        result = run_plan(plan, out, address, tracking_uri, workers, Display(quiet=False))
+    _print_result(result)
+    raise Exit(1 if result.failed else 0)
+
+
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="The --out of a sweep.")]) -> None:
+    """Rebuild a sweep's tables, report and figures from its store."""
+    from pie_dist.sweep.run import write_outputs
+    from pie_dist.sweep.store import Store
+
+    with Store.writing(Store(folder).folder) as store:
+        write_outputs(store)
+    print(f"Report: {folder / 'report.html'}")
+
+
+def ui(
+    tracking_uri: TrackingUri = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="Default: 5000, or any free one.")] = None,
+) -> None:
+    """Browse sweeps in MLflow, on this machine only."""
+    from pie_dist.sweep.tracking_uri import Tracking
+    from pie_dist.sweep.ui import latest_experiment, link, serving
+
+    tracking = Tracking.resolve(tracking_uri)
+    if tracking.database is None:
+        tracking.check()
+        print(f"That server has its own pages: {link(tracking.uri, None)}")
+        return
+    with serving(tracking, port) as (address, server):
+        print(f"Latest sweep: {link(address, latest_experiment(tracking.database))}")
+        print(f"All sweeps:   {link(address, None)}\nPress Ctrl-C to stop.", flush=True)
+        raise Exit(server.wait())
+
+
+def _print_plan(plan: "Plan") -> None:
+    rows = [
+        [
+            cell.id,
+            *(cell.scenario.fields.get(axis, "") for axis in plan.axes),
+            " ".join(f"{name}={value}" for name, value in plan.variant(cell).items()),
+            ", ".join(cell.spaces),
+            plan.n_trials(cell),
+            cell.n_fits,
+        ]
+        for cell in plan.cells
+    ]
+    _print_table(
+        ["cell", *plan.axes, "settings", "tuned", "trials", "fits"], [list(map(str, row)) for row in rows]
+    )
+    n_fits, n_trials = sum(cell.n_fits for cell in plan.cells), sum(map(plan.n_trials, plan.cells))
+    print(
+        f"\n{len(plan.cells):,} cells, {n_fits:,} fits. "
+        f"Tuning adds {n_trials:,} trials, with {sum(map(plan.n_tuning_fits, plan.cells)):,} fits."
+    )
+
+
+def _print_result(result: "SweepResult") -> None:
+    from pie_dist.report.sweep_summary import readable
+    from pie_dist.sweep.tracking_uri import default_database
+    from pie_dist.sweep.ui import link
+
+    table = readable(result.summary, most_metrics=4)
+    print("\nMedians, with quartiles:")
+    _print_table(list(table.columns), table.head(_MOST_ROWS).to_numpy().tolist())
+    if len(table) > _MOST_ROWS:
+        print(f"… and {len(table) - _MOST_ROWS:,} more cells, in the report.")
+    counts, folder, tracking = result.counts, result.folder, result.tracking
+    print(f"\n{counts.fits:,} fits in {len(table):,} cells.")
+    if result.failed:
+        print(
+            f"{counts.failed:,} fits and {counts.failed_trials:,} trials failed. The same command tries them again."
+        )
+    if counts.stale:
+        print(
+            f"{counts.stale:,} earlier fits are stale: their seed, settings, data or code are not this spec's. "
+            f"They are kept in {folder / 'stale.parquet'}."
+        )
+    print(f"Report:  {folder / 'report.html'}\nResults: {folder / 'results.parquet'}")
+    if result.logged.error:
+        print(f"MLflow:  not up to date; the same command catches it up. {result.logged.error}")
+    elif tracking.database is None:
+        print(f"MLflow:  {link(tracking.uri, result.logged.experiment_id)}")
+    else:
+        usual = tracking.database == default_database().resolve()
+        print(f"MLflow:  pie ui{'' if usual else f' --tracking-uri {shlex.quote(tracking.uri)}'}")
+
+
+def _print_table(header: list[str], rows: list[list[str]]) -> None:
+    """Never cut to the terminal's width, so that no figure is lost. Empty columns are left out."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    for line in zip(*columns, strict=True):
+        print("  ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip())

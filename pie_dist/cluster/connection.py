@@ -1,0 +1,183 @@
+"""Starting an embedded Ray that stays on this machine, or joining a cluster."""
+
+import logging
+import os
+import secrets
+import shutil
+import signal
+import site
+import socket
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+
+import pie_dist
+from pie_dist.cluster.secrets import redact
+from pie_dist.errors import InputError
+
+ANSWER_SECONDS = 4
+TOKEN_REMEDY = (
+    "Put the cluster's token (`ray get-auth-token` on its head) in RAY_AUTH_TOKEN or ~/.ray/auth_token, "
+    "or for a cluster without one set RAY_AUTH_MODE=disabled."
+)
+# Ray reads these when it is imported.
+QUIET_RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+}
+# A task has one processor, and sums in another order on more threads.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def resolve_address(address: str | None) -> str | None:
+    """The cluster to join, from the argument or RAY_ADDRESS, once it has answered. None means embedded."""
+    address = address or os.environ.get("RAY_ADDRESS")
+    if not address or address == "local":
+        return None
+    if "://" in address:
+        raise InputError(
+            f"`pie sweep` joins Ray from its head node, at HOST:PORT or 'auto', not at {redact(address)}. "
+            "From another machine, use `pie submit --address http://HEAD:8265`."
+        )
+    if address != "auto":
+        try:
+            parts = urlsplit(f"//{address}")
+            socket.create_connection((parts.hostname, parts.port or 0), ANSWER_SECONDS).close()
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Ray does not answer at {redact(address)} ({error}). Give the HOST:PORT that `ray start --head` "
+                "printed, or leave out --address and RAY_ADDRESS to run on this machine."
+            ) from None
+    return address
+
+
+@contextmanager
+def connected(address: str | None, modules: Sequence[Path], workers: int | None = None) -> Iterator[None]:
+    """Ray, for the length of the block. A Ray that the caller has already started is used as it is.
+
+    `modules` are the user's own files and packages, which a cluster's workers are sent along with pie_dist.
+    """
+    with environment(QUIET_RAY), ExitStack() as stack:
+        import ray
+
+        stack.enter_context(_quiet_logs())
+        if not ray.is_initialized():
+            if threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+            stack.enter_context(_embedded(workers) if address is None else _joined(address, modules))
+        yield
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def copy_code(sources: Sequence[Path], folder: Path) -> list[Path]:
+    """Copy files and packages without caches, or the .gitignore files by which Ray would drop some of them."""
+    for source in sources:
+        if source.is_dir():
+            shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+        else:
+            shutil.copy(source, folder)
+    return [folder / source.name for source in sources]
+
+
+def package_folder() -> Path:
+    return Path(pie_dist.__file__).parent
+
+
+@contextmanager
+def _embedded(workers: int | None) -> Iterator[None]:
+    import ray
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader
+
+    from pie_dist.cluster.workers import USER_HOME
+
+    # The token keeps the machine's other users out of this Ray.
+    local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    others = set(psutil.Process().children(recursive=True))
+    with tempfile.TemporaryDirectory(prefix="pie-", ignore_cleanup_errors=True) as home, environment(local):
+        # Without this file in its home, a Ray head asks cloud metadata addresses where it is.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        private = {"HOME": home, USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
+        clusters_enabled, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            with environment(private | _ONE_THREAD):
+                _init(address="local", num_cpus=workers, include_dashboard=False)
+            yield
+        finally:
+            started = set(psutil.Process().children(recursive=True)) - others
+            ray.shutdown()
+            for process in started:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            ray_constants.ENABLE_RAY_CLUSTER = clusters_enabled
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
+    import ray
+
+    with tempfile.TemporaryDirectory(prefix="pie-") as staging:
+        runtime_env: dict[str, Any] = {"env_vars": _ONE_THREAD}
+        if "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ:  # A job has brought its own code.
+            copies = copy_code([package_folder(), *modules], Path(staging))
+            runtime_env["py_modules"] = list(map(str, copies))
+        try:
+            _init(address=address, runtime_env=runtime_env)
+        except ray.exceptions.AuthenticationError:
+            raise InputError(f"Ray at {address} did not accept our token. {TOKEN_REMEDY}") from None
+        except (ConnectionError, RuntimeError) as error:
+            raise InputError(
+                f"Cannot join Ray at {address}: {redact(str(error))}\n"
+                "Run `pie sweep` on the head node, with the cluster's versions of Ray and Python."
+            ) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _init(**options: Any) -> None:
+    import ray
+
+    ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
+
+
+@contextmanager
+def _quiet_logs() -> Iterator[None]:
+    """Failures reach the user as failed rows, so Ray's own account of them is noise."""
+    logger = logging.getLogger("ray")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"ray(\.|$)")
+            yield
+    finally:
+        logger.setLevel(level)

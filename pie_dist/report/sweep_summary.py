@@ -1,0 +1,179 @@
+"""A sweep's results as a reader wants them: each cell's quartiles, and a ranking of the learners."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from pie_dist.arrays import Floats
+from pie_dist.report.page import cell_text
+from pie_dist.scoring.names import LOWER_IS_BETTER, METRICS
+
+STATUSES = ("ok", "degenerate", "unconverged", "skipped", "failed")
+_REPLICATES = 2000
+_MOST_RESAMPLED = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """What a sweep's report needs to know beside the tables in `folder`.
+
+    Attributes:
+        cells: a row for each cell, with the results' constant columns.
+        fields: the columns that describe a scenario; `axes` are those that the spec varies.
+        variants, tuned: for each cell, its settings that are axes, and those that were tuned.
+    """
+
+    folder: Path
+    name: str
+    cells: pd.DataFrame
+    fields: list[str]
+    axes: list[str]
+    variants: dict[str, list[str]]
+    tuned: dict[str, list[str]]
+    n_planned: int
+    notes: list[str]
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """The results, without their constant columns or unused metrics. `cell` is a row number of `cells`."""
+        file, labels = self.folder / "results.parquet", ["cell", "player", "status", "message"]
+        used = [name for name in METRICS if pq.read_table(file, columns=[name]).drop_null().num_rows]
+        fits = pq.read_table(file, columns=[*labels, "repeat", *used], read_dictionary=labels).to_pandas()
+        fits["cell"] = fits["cell"].cat.set_categories(self.cells["cell"].tolist()).cat.codes
+        return fits
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / "trials.parquet")
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in METRICS if name in self.fits]
+
+    @property
+    def headline(self) -> str | None:
+        """The metric by which learners are ranked."""
+        return next((name for name in self.metrics if name != "fit_seconds"), None)
+
+    @cached_property
+    def settings_axes(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.variants.values() for name in names))
+
+    def series(self, apart_from: str = "") -> pd.Series:
+        """Each cell's learner, with the fixed settings that tell it from the learner's other cells."""
+        return pd.Series(
+            " ".join(
+                [row["learner"], *(f"{k}={row[k]}" for k in self.variants[row["cell"]] if k != apart_from)]
+            )
+            for row in self.cells.to_dict("records")
+        )
+
+    def described(self, fields: Sequence[str]) -> pd.Series:
+        """Each cell's values of these fields, as text."""
+        rows = self.cells.to_dict("records")
+        return pd.Series(" ".join(f"{k}={row[k]}" for k in fields if not pd.isna(row[k])) for row in rows)
+
+
+def summarise(sweep: Sweep) -> pd.DataFrame:
+    """A row for each cell: what varies, what tuning chose, its fits' statuses, and each metric's quartiles."""
+    cells, fits = sweep.cells, sweep.fits
+    summary = cells[["cell", *sweep.axes]].assign(learner=sweep.series())
+    summary["tuned"] = [
+        " ".join(f"{k}={cell_text(row[k])}" for k in sweep.tuned[row["cell"]] if k in row)
+        for row in cells.to_dict("records")
+    ]
+    for status in STATUSES:
+        summary[status] = np.bincount(fits["cell"][fits["status"] == status], minlength=len(cells))
+    for name in sweep.metrics:
+        quartiles = fits[name].groupby(fits["cell"]).quantile(np.array([0.25, 0.5, 0.75])).unstack()
+        summary[[f"{name}_q1", f"{name}_median", f"{name}_q3"]] = quartiles.reindex(cells.index).to_numpy()
+    return summary
+
+
+def readable(summary: pd.DataFrame, most_metrics: int = len(METRICS)) -> pd.DataFrame:
+    """The summary as text, with each metric as `median (q1–q3)`. Time is always among the metrics."""
+    table = (
+        summary.loc[:, :"tuned"].drop(columns="cell").map(lambda value: "" if pd.isna(value) else str(value))
+    )
+    present = [name for name in METRICS if f"{name}_median" in summary]
+    for name in dict.fromkeys([*present[: most_metrics - 1], *present[-1:]]):
+        digits = ".2g" if name in ("fit_seconds", "pi") else ".0f" if name == "ess" else ".2f"
+        quartiles = summary[[f"{name}_median", f"{name}_q1", f"{name}_q3"]].to_numpy()
+        table[name] = [
+            "–" if np.isnan(mid) else f"{mid:{digits}} ({low:{digits}}, {high:{digits}})"
+            for mid, low, high in quartiles
+        ]
+    table["other than ok"] = [
+        ", ".join(f"{row[status]} {status}" for status in STATUSES[1:] if row[status])
+        for row in summary.to_dict("records")
+    ]
+    return table.loc[:, (table != "").any()]
+
+
+def rank(sweep: Sweep, metric: str) -> pd.DataFrame:
+    """Learners in order, each with its gap to the first and a 95% bootstrap interval for that gap.
+
+    Two learners are compared on the fits that both scored, averaged within each game, and games are what is
+    resampled. The order is that of each learner's mean lead over the others, so that one which sat out the
+    hard games gains nothing by it.
+    """
+    fits = sweep.fits.loc[sweep.fits[metric].notna(), ["cell", "repeat", "player", metric]]
+    series, names = pd.factorize(sweep.series())
+    scenario = pd.factorize(sweep.described(sweep.fields))[0]
+    game = pd.factorize(scenario[fits["cell"]] * (fits["repeat"].max() + 1) + fits["repeat"])[0]
+    slot = pd.factorize(game * len(fits["player"].cat.categories) + fits["player"].cat.codes)[0]
+    scores, game_of = np.full((len(names), slot.max() + 1), np.nan), np.zeros(slot.max() + 1, dtype=int)
+    scores[series[fits["cell"]], slot], game_of[slot] = fits[metric], game
+
+    def by_game(values: Floats) -> Floats:
+        known = ~np.isnan(values)
+        counts = np.bincount(game_of[known])
+        return np.bincount(game_of[known], values[known])[counts > 0] / counts[counts > 0]
+
+    def lead(i: int) -> float:
+        gaps = [gap.mean() for j in ranked if j != i and len(gap := by_game(scores[i] - scores[j]))]
+        return float(np.mean(gaps or [0.0])) * (-1 if metric in LOWER_IS_BETTER else 1)
+
+    ranked = [i for i in range(len(names)) if not np.isnan(scores[i]).all()]
+    order, rows = sorted(ranked, key=lambda i: -lead(i)), []
+    for place, i in enumerate(order, 1):
+        own, gaps = by_game(scores[i]), by_game(scores[i] - scores[order[0]])
+        row = {"rank": place, "learner": names[i], "games": len(own), f"mean {metric}": own.mean()}
+        if place > 1 and len(gaps):
+            low, high = bootstrap_interval(gaps)
+            row |= {"gap to first": gaps.mean(), "low": low, "high": high, "games shared": len(gaps)}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def bootstrap_interval(values: Floats) -> tuple[float, float]:
+    """A 95% percentile interval for the mean. Of very many values, fewer are drawn and the spread rescaled."""
+    if len(values) < 2:
+        return np.nan, np.nan
+    drawn = min(len(values), _MOST_RESAMPLED)
+    means = np.random.default_rng(0).choice(values, (_REPLICATES, drawn)).mean(axis=1)
+    low, high = values.mean() + (np.quantile(means, (0.025, 0.975)) - values.mean()) * np.sqrt(
+        drawn / len(values)
+    )
+    return float(low), float(high)
+
+
+def problems(sweep: Sweep) -> pd.DataFrame:
+    """How many fits of each learner were other than ok, and why."""
+    fits = sweep.fits.loc[sweep.fits["status"] != "ok"]
+    counts = fits.groupby(["cell", "status", "message"], observed=True).size().reset_index(name="fits")
+    trials = sweep.trials.loc[sweep.trials["failed"] > 0]
+    in_tuning = trials[["learner", "message"]].assign(status="failed in tuning", fits=trials["failed"])
+    found = pd.concat([counts.assign(learner=sweep.series().to_numpy()[counts["cell"]]), in_tuning])
+    found = found.astype({"status": str, "message": str})
+    # Messages that differ only in their numbers have one cause, so one of them stands for the rest.
+    cause = found["message"].str.replace(r"a?\d[\d.,]*(?:\s+a?\d[\d.,]*)*", "", regex=True).to_numpy()
+    grouped = found.groupby(["learner", "status", cause]).agg(
+        fits=("fits", "sum"), example=("message", "first")
+    )
+    return grouped.droplevel(2).reset_index().sort_values(["status", "fits"], ascending=[True, False])

@@ -1,0 +1,226 @@
+"""Bringing MLflow up to date with a store: a parent run for the sweep, and a child run a cell or trial.
+
+How far logging has got is kept in MLflow itself, as tags, so any store can catch up with any server. A fit's
+metrics carry the time at which it finished, so if a crash makes us send them twice, MLflow drops the repeat.
+"""
+
+import itertools
+import platform
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from pie_dist import __version__
+from pie_dist.scoring.names import METRICS
+from pie_dist.sweep.fingerprints import digest
+from pie_dist.sweep.store import OUTPUTS, CellRecord, Manifest, Store, read_parts
+from pie_dist.sweep.tables import trial_rows
+from pie_dist.sweep.tracking_uri import Tracking
+
+_BATCH = 1000
+_LIBRARIES = ("ray", "mlflow", "numpy", "numba", "scipy", "scikit-learn", "cvxpy", "optuna")
+_STALE = " (stale)"
+
+
+@dataclass
+class _Child:
+    """What MLflow holds of a child run."""
+
+    id: str
+    name: str
+    status: str
+    tags: dict[str, str]
+
+
+class SweepRuns:
+    """One sweep's runs. After any error, make a new one: it reads afresh what MLflow holds."""
+
+    def __init__(self, store: Store, tracking: Tracking, name: str, should_stop: Callable[[], bool]) -> None:
+        self._store, self._should_stop = store, should_stop
+        self._client = MlflowClient(tracking.uri)
+        self.experiment_id = self._experiment(name, tracking)
+        found = next(self._search(f"tags.`pie.sweep` = '{store.id}'"), None)
+        tags = {"pie.sweep": store.id, "pie.kind": "sweep"}
+        self.run_id = (
+            found or self._client.create_run(self.experiment_id, tags=tags, run_name=name)
+        ).info.run_id
+        self._client.update_run(self.run_id, "RUNNING")
+        self._children = {
+            run.data.tags["pie.key"]: _Child(
+                run.info.run_id, run.info.run_name, run.info.status, run.data.tags
+            )
+            for run in self._search(f"tags.`mlflow.parentRunId` = '{self.run_id}'")
+            if "pie.key" in run.data.tags
+        }
+        self._trial_keys: dict[str, tuple[int, list[str]]] = {}
+
+    def catch_up(self, manifest: Manifest, *, last: bool) -> None:
+        """Log what the store has gained. Until the `last` time, a cell is summarised only once it is whole."""
+        for cell in manifest.cells:
+            self._log_trials(manifest, cell)
+            self._log_fits(manifest, cell, last)
+
+    def attach(self, manifest: Manifest) -> None:
+        """Give the parent run the spec, the versions and the output files, and mark what is stale."""
+        versions = {"pie_dist": __version__, "python": platform.python_version()}
+        versions |= {library: version(library) for library in _LIBRARIES}
+        self._log(self.run_id, tags={f"version.{name}": each for name, each in versions.items()})
+        self._client.log_dict(self.run_id, manifest.spec, "spec.yaml")
+        for path in (self._store.folder / name for name in OUTPUTS):
+            if path.is_dir():
+                self._client.log_artifacts(self.run_id, str(path), path.name)
+            elif path.exists():
+                self._client.log_artifact(self.run_id, str(path))
+        current = {cell.fits for cell in manifest.cells}
+        current |= {key for _, keys in self._trial_keys.values() for key in keys}
+        for key, child in self._children.items():
+            if (key in current) == child.name.endswith(_STALE):
+                kind = child.tags["pie.kind"].removeprefix("stale ")
+                self._tag(child, {"pie.kind": kind if key in current else f"stale {kind}"})
+                self._rename(child, child.name.removesuffix(_STALE) + ("" if key in current else _STALE))
+
+    def close(self, status: str) -> None:
+        """End the parent run, and every child that is still open."""
+        for child in self._children.values():
+            if child.status == "RUNNING":
+                self._end(child, "KILLED")
+        self._client.set_terminated(self.run_id, status)
+
+    def _log_trials(self, manifest: Manifest, cell: CellRecord) -> None:
+        n_parts = len(self._store.parts("trials", cell.trials))
+        if cell.trials is None or self._trial_keys.get(cell.trials, (0, []))[0] == n_parts:
+            return
+        keys = []
+        for row in trial_rows(self._store, cell):
+            if self._should_stop():
+                return
+            keys.append(
+                key := digest(cell.trials, row["number"], row["candidate"], row["score"], row["failed"])
+            )
+            if key in self._children and self._children[key].status in ("FINISHED", "FAILED"):
+                continue
+            child = self._child(key, "trial", f"trial {row['number']}: {manifest.title(cell)}", cell)
+            values = {f"cv_{row['metric']}": row["score"], "seconds": row["seconds"], "failed": row["failed"]}
+            metrics = [
+                Metric(k, value, row["finished"], 0) for k, value in values.items() if value is not None
+            ]
+            self._log(child.id, metrics, cell.columns | row["candidate"])
+            self._end(child, "FAILED" if row["failed"] else "FINISHED")
+        self._trial_keys[cell.trials] = n_parts, keys
+
+    def _log_fits(self, manifest: Manifest, cell: CellRecord, last: bool) -> None:
+        parts = self._store.parts("fits", cell.fits)
+        if cell.fits is None or not parts or self._should_stop():
+            return
+        child = self._child(cell.fits, "cell", manifest.title(cell), cell)
+        if not child.name.endswith(_STALE):
+            self._rename(child, manifest.title(cell))
+        state = f"{parts[-1].stem} parts, {cell.repeats} repeats"
+        if child.tags.get("pie.summarised") == state and child.status in ("FINISHED", "FAILED"):
+            return
+        if "pie.parts" not in child.tags:
+            self._log(child.id, params={k: v for k, v in cell.columns.items() if k != "cell"})
+        new = [part for part in parts if int(part.stem) > int(child.tags.get("pie.parts", 0))]
+        for part in new:
+            self._log(child.id, _steps(read_parts("fits", [part], ["number", "finished", *METRICS])))
+            self._tag(child, {"pie.parts": part.stem})
+            if self._should_stop():
+                return
+        if last or (new and len(self._store.read("fits", cell.fits, ["finished"])) >= cell.n_fits):
+            self._summarise(child, cell, state)
+
+    def _summarise(self, child: _Child, cell: CellRecord, state: str) -> None:
+        fits = self._store.read("fits", cell.fits, ["status", *METRICS])
+        fits = fits.filter(fits["number"].to_numpy() < cell.n_fits)
+        status = fits["status"].to_pylist()
+        values = {"fits": float(len(fits))} | {
+            f"fits_{each}": status.count(each) for each in ("ok", "failed")
+        }
+        for name in METRICS:
+            if len(known := fits[name].drop_null()):
+                quartiles = np.quantile(known.to_numpy(), (0.25, 0.5, 0.75)).tolist()
+                values |= zip((f"{name}_q1", f"{name}_median", f"{name}_q3"), quartiles, strict=True)
+        # Of values at one step, a run shows the latest.
+        now = time.time_ns() // 10**6
+        self._log(child.id, [Metric(key, value, now, 0) for key, value in values.items()])
+        self._tag(child, {"pie.summarised": state})
+        self._end(
+            child, "KILLED" if len(fits) < cell.n_fits else "FAILED" if "failed" in status else "FINISHED"
+        )
+
+    def _child(self, key: str, kind: str, name: str, cell: CellRecord) -> _Child:
+        if key not in self._children:
+            tags = {"mlflow.parentRunId": self.run_id, "pie.key": key, "pie.kind": kind, "pie.cell": cell.id}
+            run = self._client.create_run(self.experiment_id, tags=tags, run_name=name[:240])
+            self._children[key] = _Child(run.info.run_id, name[:240], "RUNNING", tags)
+        return self._children[key]
+
+    def _log(
+        self,
+        run_id: str,
+        metrics: Iterable[Metric] = (),
+        params: Mapping[str, Any] | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        if params or tags:
+            # A column's name is the user's, and one bad key would have the whole batch refused.
+            named = {re.sub(r"[^\w\- ]", "_", key): str(value) for key, value in (params or {}).items()}
+            self._client.log_batch(
+                run_id,
+                params=list(itertools.starmap(Param, named.items())),
+                tags=list(itertools.starmap(RunTag, (tags or {}).items())),
+            )
+        remaining = iter(metrics)
+        while batch := list(itertools.islice(remaining, _BATCH)):
+            self._client.log_batch(run_id, batch)
+
+    def _tag(self, child: _Child, tags: dict[str, str]) -> None:
+        self._log(child.id, tags=tags)
+        child.tags |= tags
+
+    def _rename(self, child: _Child, name: str) -> None:
+        if child.name != name[:250]:
+            self._client.update_run(child.id, name=name[:250])
+            child.name = name[:250]
+
+    def _end(self, child: _Child, status: str) -> None:
+        self._client.set_terminated(child.id, status)
+        child.status = status
+
+    def _experiment(self, name: str, tracking: Tracking) -> str:
+        # A deleted experiment keeps its name. Restoring it would undo the user's deletion, so we take another.
+        for candidate in itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2))):
+            experiment = self._client.get_experiment_by_name(candidate)
+            if experiment is None:
+                # Left to itself, an SQLite store keeps artifacts under whichever folder we run in.
+                beside = tracking.database and tracking.database.with_name("artifacts").as_uri()
+                kind = {"mlflow.experimentKind": "custom_model_development"}
+                return self._client.create_experiment(candidate, beside, kind)
+            if experiment.lifecycle_stage == "active":
+                return experiment.experiment_id
+        raise AssertionError
+
+    def _search(self, condition: str) -> Iterator[Run]:
+        token = None
+        while True:
+            page = self._client.search_runs([self.experiment_id], condition, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+
+def _steps(fits: pa.Table) -> Iterator[Metric]:
+    """Each fit's metrics, at the step of its number."""
+    numbers, finished = fits["number"].to_pylist(), fits["finished"].to_pylist()
+    for name in METRICS:
+        for value, timestamp, step in zip(fits[name].to_pylist(), finished, numbers, strict=True):
+            if value is not None:
+                yield Metric(name, value, timestamp, step)

@@ -1,0 +1,291 @@
+"""A spec expands into cells: scenario × learner × fixed settings.
+
+Names, seeds and keys come from content alone, never from a position in the spec, so results do not depend
+on its order and a spec can grow without disturbing what is done.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pie_dist.errors import InputError
+from pie_dist.games.game import DEFAULT_ALPHA, MOST_VALUES, Game
+from pie_dist.learners.base import JointLearner
+from pie_dist.learners.baselines import Baseline
+from pie_dist.scoring.names import METRICS
+from pie_dist.settings import REQUIRED, defaults_of
+from pie_dist.sweep.fingerprints import code_digest, digest, file_digest, seed_from, source_files
+from pie_dist.sweep.spec import DataBlock, GamesBlock, LearnerBlock, Range, Space, Spec, natural_order
+
+MOST_CELLS = 20_000
+MOST_FITS = 100_000_000
+"""Counting those of cross-validation."""
+
+_RESERVED = {"cell", "repeat", "game_seed", "player", "learner", "node", "status", "message", *METRICS}
+_RESERVED |= {
+    "trial",
+    "metric",
+    "score",
+    "scored",
+    "failed",
+    "seconds",
+    "chosen",
+    "action",
+    "feature",
+    "value",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A kind of game to repeat, or one group of a data file.
+
+    Attributes:
+        identity: what it is; with `seed` and a repeat number, this gives a game's seed.
+        version: a hash of the family's code or of the data.
+        fields: its columns in the results. Those in `derived` follow from the others, and make no axis.
+        family, settings: what generates a synthetic game. `game` holds real data instead.
+    """
+
+    identity: str
+    version: str
+    seed: int
+    fields: dict[str, Any]
+    players: tuple[str, ...]
+    repeats: int
+    n_values: int
+    uses_alpha: bool
+    derived: tuple[str, ...] = ()
+    family: str = ""
+    settings: dict[str, Any] | None = None
+    game: Game | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One learner with fixed `settings` on one scenario. `spaces` holds the settings still to be tuned."""
+
+    scenario: Scenario
+    learner: LearnerBlock
+    code: str
+    settings: dict[str, Any]
+    spaces: dict[str, Space]
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.learner.label}-{digest(self.scenario.identity, self.learner.label, self.settings)[:8]}"
+
+    @property
+    def joint(self) -> bool:
+        return issubclass(self.learner.cls, JointLearner)
+
+    @property
+    def n_fits(self) -> int:
+        return self.scenario.repeats * len(self.scenario.players)
+
+    def key(self, *parts: Any) -> str:
+        """A name in the store, which changes with the seed, the data, the code, or any of `parts`."""
+        scenario = self.scenario
+        return digest(
+            scenario.identity, scenario.version, scenario.seed, self.learner.label, self.code, *parts
+        )
+
+    def column(self, setting: str) -> str:
+        """The results' column for one of the learner's settings."""
+        return f"learner_{setting}" if setting in self.scenario.fields or setting in _RESERVED else setting
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    spec: Spec
+    cells: tuple[Cell, ...]
+
+    @cached_property
+    def axes(self) -> list[str]:
+        """The scenario fields that take more than one value."""
+        scenarios = dict.fromkeys(cell.scenario for cell in self.cells)
+        return _varying([{k: v for k, v in s.fields.items() if k not in s.derived} for s in scenarios])
+
+    def variant(self, cell: Cell) -> dict[str, Any]:
+        """The fixed settings that tell this cell from the others of its learner."""
+        axes = cell.learner.axes
+        return {cell.column(k): v for k, v in cell.settings.items() if len(axes.get(k, ())) > 1}
+
+    def n_trials(self, cell: Cell) -> int:
+        lists = [space for space in cell.spaces.values() if not isinstance(space, Range)]
+        if len(lists) < len(cell.spaces):
+            return self.spec.tuning.trials
+        return math.prod(map(len, lists)) if lists else 0
+
+    def n_tuning_games(self, cell: Cell) -> int:
+        return min(cell.scenario.repeats, self.spec.tuning.games or cell.scenario.repeats)
+
+    def n_tuning_fits(self, cell: Cell) -> int:
+        folds = self.spec.tuning.folds
+        if folds == "loo":
+            folds = cell.scenario.fields.get("length", 1)
+        return self.n_trials(cell) * self.n_tuning_games(cell) * len(cell.scenario.players) * int(folds)
+
+
+def make_plan(spec: Spec) -> Plan:
+    """Expand a spec, reading its data. A plan past the size limits is refused."""
+    _check_cells(sum(_n_cells(block, spec) for block in spec.blocks))
+    chosen: dict[str, dict[str, Scenario]] = {}
+    for block in spec.blocks:
+        for scenario in _synthetic(block, spec) if isinstance(block, GamesBlock) else _observed(block, spec):
+            by_label = chosen.setdefault(scenario.identity, {})
+            for label in block.learners:
+                # Blocks may overlap. Their games are the same, so the longer run covers both.
+                if label not in by_label or by_label[label].repeats < scenario.repeats:
+                    by_label[label] = scenario
+    codes = {label: _code(block) for label, block in spec.learners.items()}
+    cells = {
+        cell.id: cell
+        for by_label in chosen.values()
+        for label, scenario in by_label.items()
+        for cell in _cells(scenario, spec.learners[label], codes[label])
+    }
+    _check_cells(len(cells))
+    plan = Plan(spec, tuple(sorted(cells.values(), key=_order)))
+    if (n_fits := sum(cell.n_fits + plan.n_tuning_fits(cell) for cell in plan.cells)) > MOST_FITS:
+        raise InputError(
+            f"The plan has {n_fits:,} fits, tuning included; the limit is {MOST_FITS:,}. "
+            "Lower games.repeats or tune.games, or split the sweep."
+        )
+    return plan
+
+
+def own_modules(spec: Spec) -> list[Path]:
+    """The user's files and packages, beside the spec, that its learners and families need."""
+    classes = [
+        block.cls for block in (*spec.blocks, *spec.learners.values()) if not isinstance(block, DataBlock)
+    ]
+    own = {cls.__module__ for cls in classes if not cls.__module__.startswith("pie_dist.")}
+    files = {file for module in own for file in source_files(module) if file.is_relative_to(spec.folder)}
+    tops = {spec.folder / file.relative_to(spec.folder).parts[0] for file in files}
+    # A virtual environment may lie beside the spec too, and its libraries are not ours to send.
+    return sorted(top for top in tops if not (top / "pyvenv.cfg").exists())
+
+
+def game_seed(seed: int, identity: str, repeat: int) -> int:
+    return seed_from(seed, identity, repeat)
+
+
+def combinations(axes: Mapping[str, tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
+    names = sorted(axes)
+    return (dict(zip(names, values, strict=True)) for values in product(*(axes[name] for name in names)))
+
+
+def _synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
+    version = code_digest(block.cls.__module__)
+    for given in combinations(block.axes):
+        settings = defaults_of(block.cls) | given
+        try:
+            family = block.cls(**given)
+            players = tuple(f"p{i + 1}" for i in range(family.players))
+        except (ValueError, AttributeError) as error:
+            raise InputError(f"{block.where} with {given}: {error}") from None
+        fields = {f"game_{k}" if k in _RESERVED else k: v for k, v in settings.items()}
+        yield Scenario(
+            identity=digest(block.name, settings),
+            version=version,
+            seed=spec.seed,
+            fields={"family": block.name, "players": len(players)} | fields,
+            players=players,
+            repeats=block.repeats,
+            n_values=getattr(family, "n_values", 0),
+            uses_alpha=not getattr(family, "given_states", False),
+            family=block.name,
+            settings=given,
+        )
+
+
+def _observed(block: DataBlock, spec: Spec) -> Iterator[Scenario]:
+    siblings = [other.options for other in spec.blocks if isinstance(other, DataBlock)]
+    files = block.source.files
+    options = {key: files[key].name if key in files else value for key, value in block.options.items()}
+    # Only what tells the blocks apart becomes a column.
+    differing = {key for each in siblings for key in each if any(each[key] != o.get(key) for o in siblings)}
+    apart = {f"data_{key}": str(options.get(key, "")) for key in sorted(differing - {"path", "state"})}
+    name = _distinct_name(block, spec)
+    truth = file_digest(files["truth"]) if "truth" in files else None
+    for group in block.source.read():
+        history, state = group.game.history, group.game.state
+        players = tuple(history.players[i].name for i in history.learned)
+        fields = {"data": name, "state": state, "players": len(players), "length": len(history)} | apart
+        by = {f"by_{k}" if k in fields or k in _RESERVED else k: v for k, v in group.by.items()}
+        sizes = [len(player.taken) - 1 for player in history.players]
+        width = min(math.prod(sizes) // min(sizes), len(history)) if state == "beliefs" else 0
+        n_actions = sum(len(player.actions) for player in history.players)
+        yield Scenario(
+            identity=digest(name, options, group.by),
+            version=digest(history, state, truth),
+            seed=spec.seed,
+            fields=fields | by,
+            players=players,
+            repeats=1,
+            n_values=min(len(history) * max(width, n_actions), MOST_VALUES),
+            uses_alpha=state != "given",
+            derived=("players", "length"),
+            game=group.game,
+            notes=group.notes,
+        )
+
+
+def _distinct_name(block: DataBlock, spec: Spec) -> str:
+    """The data file's name, with as many of its folders as tell it from the spec's other files."""
+    path = block.source.files["path"].resolve()
+    others = {b.source.files["path"].resolve() for b in spec.blocks if isinstance(b, DataBlock)} - {path}
+    depth = next(n for n in range(1, 99) if all(other.parts[-n:] != path.parts[-n:] for other in others))
+    return "/".join(path.parts[-depth:])
+
+
+def _cells(scenario: Scenario, block: LearnerBlock, code: str) -> Iterator[Cell]:
+    defaults = {name: value for name, value in defaults_of(block.cls).items() if value is not REQUIRED}
+    if scenario.uses_alpha and not issubclass(block.cls, Baseline):
+        defaults.setdefault("alpha", DEFAULT_ALPHA)
+    used = defaults.keys() | defaults_of(block.cls).keys()
+    spaces = {name: space for name, space in block.spaces.items() if name in used}
+    for given in combinations({name: values for name, values in block.axes.items() if name in used}):
+        settings = {name: value for name, value in (defaults | given).items() if name not in spaces}
+        yield Cell(scenario, block, code, settings, spaces)
+
+
+def _code(block: LearnerBlock) -> str:
+    """A hash of the learner's code, its base classes', and the code that makes its states and scores it."""
+    own = {base.__module__ for base in block.cls.__mro__ if base.__module__.startswith("pie_dist.")}
+    modules = sorted({block.cls.__module__, "pie_dist.scoring.validation"} | own)
+    return digest(block.cls.__qualname__, [code_digest(module) for module in modules])
+
+
+def _n_cells(block: GamesBlock | DataBlock, spec: Spec) -> int:
+    scenarios = math.prod(map(len, block.axes.values())) if isinstance(block, GamesBlock) else 1
+    return scenarios * sum(math.prod(map(len, spec.learners[each].axes.values())) for each in block.learners)
+
+
+def _check_cells(n_cells: int) -> None:
+    if n_cells > MOST_CELLS:
+        raise InputError(
+            f"The plan has {n_cells:,} cells; the limit is {MOST_CELLS:,}. "
+            "Shorten the lists under games and learners, or split the sweep."
+        )
+
+
+def _varying(records: list[dict[str, Any]]) -> list[str]:
+    values: dict[str, set[str]] = {}
+    for record in records:
+        for name, value in record.items():
+            values.setdefault(name, set()).add(repr(value))
+    return [name for name, seen in values.items() if len(seen) > 1]
+
+
+def _order(cell: Cell) -> tuple[Any, ...]:
+    scenario = cell.scenario
+    fields = [natural_order(value) for name, value in scenario.fields.items() if name not in scenario.derived]
+    settings = [natural_order(value) for value in cell.settings.values()]
+    return fields, scenario.identity, issubclass(cell.learner.cls, Baseline), cell.learner.label, settings

@@ -1,0 +1,72 @@
+"""What a running sweep shows: a bar on a terminal, and otherwise a line now and then."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+_LINE_SECONDS = 15
+_FAILURES_SHOWN = 5
+"""Of each message. The results hold them all."""
+
+
+class Stage:
+    def __init__(self, bar: Progress, name: str, done: int, total: int) -> None:
+        self._bar = bar
+        self._id = bar.add_task(name, completed=done, total=total, failed=0)
+        self._failures = Counter[str]()
+        self._printed = time.monotonic()
+
+    def advance(self, count: int) -> None:
+        self._bar.advance(self._id, count)
+        if not self._bar.console.is_terminal and time.monotonic() - self._printed > _LINE_SECONDS:
+            self.print_line()
+
+    def fail(self, what: str, message: str) -> None:
+        self._failures[message] += 1
+        self._bar.update(self._id, failed=self._failures.total())
+        if self._failures[message] <= _FAILURES_SHOWN and len(self._failures) <= 10 * _FAILURES_SHOWN:
+            self._bar.console.print(f"failed: {what}: {message}", style="red")
+
+    def print_line(self) -> None:
+        task = self._bar.tasks[0]
+        left = f", {task.time_remaining:.0f} s left" if task.time_remaining else ""
+        counts = f"{task.completed:,.0f}/{task.total:,.0f}, {self._failures.total():,} failed"
+        self._bar.console.print(f"{task.description}: {counts}{left}")
+        self._printed = time.monotonic()
+
+
+class Display:
+    """Writes to standard error. Users' labels are never read as markup."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+
+    def say(self, text: str) -> None:
+        self._console.print(text)
+
+    @contextmanager
+    def waiting(self, text: str) -> Iterator[None]:
+        with self._console.status(text):
+            yield
+
+    @contextmanager
+    def stage(self, name: str, done: int, total: int) -> Iterator[Stage]:
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("{task.fields[failed]} failed"),
+            TimeRemainingColumn(elapsed_when_finished=True),
+        )
+        on_terminal = self._console.is_terminal
+        with Progress(*columns, console=self._console, refresh_per_second=4, disable=not on_terminal) as bar:
+            stage = Stage(bar, name, done, total)
+            yield stage
+        if not on_terminal:
+            stage.print_line()

@@ -1,0 +1,281 @@
+"""Reading and checking a sweep file. Nothing here is slow to import, so a mistake is reported at once."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+from ruamel.yaml import YAML, YAMLError
+
+from pie_dist.errors import InputError, suggest
+from pie_dist.files.source import DataSource, data_source
+from pie_dist.files.text import read_text
+from pie_dist.games.families import FAMILIES
+from pie_dist.learners import BASELINES, LEARNERS
+from pie_dist.learners.base import JointLearner
+from pie_dist.learners.baselines import Baseline
+from pie_dist.registry import load_class
+from pie_dist.scoring.names import TUNING_METRICS
+from pie_dist.settings import (
+    REQUIRED,
+    Count,
+    Positive,
+    Several,
+    Share,
+    check_settings,
+    check_value,
+    defaults_of,
+)
+
+KNOWN_LEARNERS = LEARNERS | BASELINES
+DEFAULT_REPEATS = 10
+
+Check = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    log: bool
+
+
+Space = tuple[Any, ...] | Range
+
+
+@dataclass(frozen=True)
+class LearnerBlock:
+    """One entry of `learners`. `axes` holds each fixed setting's values, and `spaces` what is tuned."""
+
+    label: str
+    name: str
+    cls: type
+    axes: dict[str, tuple[Any, ...]]
+    spaces: dict[str, Space]
+
+
+@dataclass(frozen=True)
+class GamesBlock:
+    where: str
+    learners: tuple[str, ...]
+    name: str
+    cls: type
+    axes: dict[str, tuple[Any, ...]]
+    repeats: int
+
+
+@dataclass(frozen=True)
+class DataBlock:
+    where: str
+    learners: tuple[str, ...]
+    source: DataSource
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The `tune` block."""
+
+    folds: Several | Literal["loo"] = 5
+    trials: Annotated[int, Field(ge=1, le=10_000)] = 20
+    metric: str | None = None
+    games: Count | None = None
+
+
+@dataclass(frozen=True)
+class _TopLevel:
+    name: Annotated[str, Field(min_length=1, max_length=200)] = ""
+    seed: Annotated[int, Field(ge=0)] = 0
+    games: Any = None
+    data: Any = None
+    learners: Any = None
+    tune: Any = field(default_factory=dict)
+    payoffs: bool = False
+    time_limit: Annotated[Positive, Field(le=1e8)] = 3600.0
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A checked sweep file. `document` is what the file said, and `folder` is where it lies."""
+
+    name: str
+    seed: int
+    blocks: tuple[GamesBlock | DataBlock, ...]
+    learners: dict[str, LearnerBlock]
+    tuning: Tuning
+    payoffs: bool
+    time_limit: float
+    document: dict[str, Any]
+    folder: Path
+
+
+def read_spec(path: Path) -> Spec:
+    """Read and check a sweep file. Call it inside `importable`, for the user's own classes."""
+    if not path.is_file():
+        raise InputError(f"There is no sweep file {path}. {suggest(path.name, _yaml_names(path.parent))}")
+    try:
+        document = YAML(typ="safe", pure=True).load(read_text(path))
+    except YAMLError as error:
+        problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise InputError(f"{path} is not valid YAML: {problem.split(' To suppress')[0]}") from None
+    try:
+        return _spec(_mapping(document, "The file"), path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def importable(folder: Path) -> Iterator[None]:
+    """Let the modules beside a spec be imported, and forget them after: another spec may reuse their names."""
+    before = set(sys.modules)
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in set(sys.modules) - before:
+            top = name.partition(".")[0]
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if top != "pie_dist" and (file == folder / f"{top}.py" or file.is_relative_to(folder / top)):
+                del sys.modules[name]
+
+
+def _spec(document: dict[str, Any], path: Path) -> Spec:
+    top = _TopLevel(**{"name": path.stem} | check_settings(_TopLevel, document, ""))
+    tuning = Tuning(**check_settings(Tuning, _mapping(top.tune or {}, "tune"), "tune"))
+    if tuning.metric not in (None, *TUNING_METRICS):
+        raise InputError(
+            f"tune.metric: cannot tune by '{tuning.metric}', since tuning sees held-out choices only. "
+            + suggest(tuning.metric, TUNING_METRICS)
+        )
+    if (top.games is None) == (top.data is None):
+        raise InputError("Give either `games` (synthetic) or `data` (a file), and not both.")
+    if not top.learners:
+        raise InputError("learners: name at least one, as in `learners: {svm: {}}`.")
+    entries = _mapping(top.learners, "learners")
+    learners = {label: _learner(label, settings) for label, settings in entries.items()}
+    folder = path.resolve().parent
+    blocks: list[GamesBlock | DataBlock] = []
+    for where, block in _blocks("games" if top.data is None else "data", top.data or top.games):
+        labels = _values(
+            block.pop("learners", list(learners)), f"{where}.learners", partial(_label, learners, where)
+        )
+        if top.data is None:
+            blocks.append(_games(block, where, labels))
+        else:
+            blocks.append(DataBlock(where, (*labels, *BASELINES), data_source(block, where, folder), block))
+    if top.data is not None:
+        learners = {label: _learner(label, {}) for label in BASELINES} | learners
+    payoffs = top.payoffs or top.data is not None
+    return Spec(
+        top.name, top.seed, tuple(blocks), learners, tuning, payoffs, top.time_limit, document, folder
+    )
+
+
+def _blocks(key: str, value: Any) -> list[tuple[str, dict[str, Any]]]:
+    if not isinstance(value, list):
+        return [(key, _mapping(value, key))]
+    if not value:
+        raise InputError(f"{key}: the list is empty. Give at least one block.")
+    return [(f"{key}[{i}]", _mapping(block, f"{key}[{i}]")) for i, block in enumerate(value)]
+
+
+def _games(block: dict[str, Any], where: str, labels: tuple[str, ...]) -> GamesBlock:
+    name = check_value(TypeAdapter(str), block.pop("family", "linear"), f"{where}.family")
+    cls = load_class(name, FAMILIES, f"{where}.family")
+    if not hasattr(cls, "generate"):
+        raise InputError(f"{where}.family: {name} needs a method generate(rng) that returns a Game.")
+    repeats = check_value(TypeAdapter(Count), block.pop("repeats", DEFAULT_REPEATS), f"{where}.repeats")
+    _check_names(cls, block, where, also=("family", "repeats", "learners"))
+    axes = {key: _values(value, f"{where}.{key}", _checker(cls, key, where)) for key, value in block.items()}
+    return GamesBlock(where, labels, name, cls, axes, repeats)
+
+
+def _learner(label: str, entry: Any) -> LearnerBlock:
+    where = f"learners.{label}"
+    settings = _mapping({} if entry is None else entry, where)
+    name = check_value(TypeAdapter(str), settings.pop("class", label), f"{where}.class")
+    cls = load_class(name, KNOWN_LEARNERS, where if name == label else f"{where}.class")
+    if not (issubclass(cls, JointLearner | Baseline) or (hasattr(cls, "fit") and hasattr(cls, "payoffs"))):
+        raise InputError(f"{where}.class: {name} needs the methods fit(X, y) and payoffs(X).")
+    _check_names(cls, settings, where, also=("class", "alpha"))
+    axes: dict[str, tuple[Any, ...]] = {}
+    spaces: dict[str, Space] = {}
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            spaces[key] = _space(value, f"{where}.{key}", _checker(cls, key, where))
+        else:
+            axes[key] = _values(value, f"{where}.{key}", _checker(cls, key, where))
+    return LearnerBlock(label, name, cls, axes, spaces)
+
+
+def _label(learners: Mapping[str, LearnerBlock], where: str, label: Any) -> Any:
+    if not isinstance(label, str) or label not in learners:
+        raise InputError(f"{where}.learners: '{label}' is not among the learners. {suggest(label, learners)}")
+    return label
+
+
+def _check_names(cls: type, given: Mapping[str, Any], where: str, also: tuple[str, ...]) -> None:
+    defaults = defaults_of(cls)
+    for key in given:
+        if key not in defaults and key not in also:
+            raise InputError(f"{where}.{key}: unknown setting. {suggest(key, [*defaults, *also])}")
+    for key, default in defaults.items():
+        if default is REQUIRED and key not in given:
+            raise InputError(f"{where}.{key}: missing. {cls.__name__} has no default for it.")
+
+
+def _checker(cls: type, key: str, where: str) -> Check:
+    if key not in defaults_of(cls):
+        return lambda value: check_value(TypeAdapter(Share), value, f"{where}.{key}")
+    return lambda value: check_settings(cls, {key: value}, where)[key]
+
+
+def _space(setting: dict[str, Any], where: str, check: Check) -> Space:
+    _, space = _only_entry(setting, ("tune",), where)
+    where = f"{where}.tune"
+    if not isinstance(space, dict):
+        return _values(space, where, check)
+    kind, ends = _only_entry(space, ("uniform", "loguniform"), where)
+    pair = TypeAdapter[list[float]](Annotated[list[float], Field(min_length=2, max_length=2)])
+    low, high = (check(end) for end in check_value(pair, ends, f"{where}.{kind}"))
+    if low >= high or (kind == "loguniform" and low <= 0):
+        needs = "0 < low < high" if kind == "loguniform" else "low < high"
+        raise InputError(f"{where}.{kind}: {ends} is not a range. Give [low, high] with {needs}.")
+    return Range(low, high, log=kind == "loguniform")
+
+
+def _only_entry(mapping: dict[str, Any], allowed: tuple[str, ...], where: str) -> tuple[str, Any]:
+    for key in mapping:
+        if key not in allowed:
+            raise InputError(f"{where}.{key}: unknown key. {suggest(key, allowed)}")
+    if len(mapping) != 1:
+        raise InputError(f"{where}: give exactly one of: {', '.join(allowed)}.")
+    return next(iter(mapping.items()))
+
+
+def _values(value: Any, where: str, check: Check) -> tuple[Any, ...]:
+    """An axis: its checked values, without repeats, in an order that does not depend on the file's."""
+    values = value if isinstance(value, list) else [value]
+    if not values:
+        raise InputError(f"{where}: the list is empty. Give at least one value.")
+    return tuple(sorted({repr(each): each for each in map(check, values)}.values(), key=natural_order))
+
+
+def natural_order(value: Any) -> tuple[int, Any]:
+    """A sort key for settings of any type: numbers by size, then the rest as text."""
+    return (0, value) if isinstance(value, int | float) else (1, str(value))
+
+
+def _mapping(value: Any, where: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{where} must hold `key: value` pairs, not {value!r}.")
+    return {str(key): entry for key, entry in value.items()}
+
+
+def _yaml_names(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.glob("*.y*ml"))

@@ -1,0 +1,146 @@
+"""The driver's logger: a process that follows the store and copies it to MLflow.
+
+It is a process of its own so that a slow or absent MLflow never holds the workers back, and so that it
+outlives a killed driver just long enough to close the runs. The driver sends it the sweep's final status on
+standard input, and it answers with one line of JSON.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from pie_dist.cluster.connection import package_folder
+from pie_dist.cluster.secrets import redact
+from pie_dist.sweep.store import Store
+from pie_dist.sweep.tracking_uri import Tracking
+
+if TYPE_CHECKING:
+    from pie_dist.sweep.mlflow_runs import SweepRuns
+
+_POLL_SECONDS = 1.0
+_LAST_ATTEMPTS = 3
+_CLOSING_SECONDS = 15
+# By default an unreachable server blocks each call for minutes. A retried create_run would also make two runs.
+_IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+
+
+@dataclass(frozen=True)
+class Logged:
+    """Where the sweep is in MLflow, or with `error` why it is not all there yet."""
+
+    experiment_id: str = ""
+    run_id: str = ""
+    error: str = ""
+
+
+class Logger:
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        self._process = process
+
+    def finish(self, status: str) -> Logged:
+        """Wait until MLflow has everything, and end the parent run with `status`."""
+        answer = self._process.communicate(f"{status}\n")[0].splitlines()
+        return Logged(**json.loads(answer[-1])) if answer else Logged(error="the logging process died")
+
+
+@contextmanager
+def logging_to(tracking: Tracking, store: Store) -> Iterator[Logger]:
+    """Log the store as it grows. A block left without `finish` ends its runs as killed."""
+    path = os.pathsep.join(filter(None, [str(package_folder().parent), os.environ.get("PYTHONPATH")]))
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(store.folder.resolve())],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        env=os.environ | _IMPATIENT | tracking.variables | {"PYTHONPATH": path},
+        start_new_session=True,  # Ctrl-C is the driver's to handle.
+    )
+    with process:
+        try:
+            yield Logger(process)
+        finally:
+            try:
+                with suppress(subprocess.TimeoutExpired, ValueError):
+                    process.terminate()
+                    process.wait(_CLOSING_SECONDS)
+            finally:
+                process.kill()
+
+
+class _Follower:
+    """The logging process's side."""
+
+    def __init__(self, store: Store, tracking: Tracking) -> None:
+        self._store, self._tracking = store, tracking
+        self._runs: SweepRuns | None = None
+        self._status, self._told = "RUNNING", threading.Event()
+        self._driver = os.getppid()
+
+    def listen(self) -> None:
+        self.end(sys.stdin.readline().strip() or "KILLED")
+
+    def end(self, status: str) -> None:
+        self._status = status
+        self._told.set()
+
+    def follow(self) -> Logged:
+        attempts = 0
+        while True:
+            status = "KILLED" if self._abandoned() else self._status
+            try:
+                logged = self._step(status)
+                if status == self._status != "RUNNING" or status == "KILLED":
+                    return logged
+            except Exception as error:
+                self._runs = None
+                attempts += status != "RUNNING"
+                if attempts == _LAST_ATTEMPTS or status == "KILLED":
+                    return Logged(error=redact(f"{type(error).__name__}: {error}")[:300])
+                time.sleep(_POLL_SECONDS)
+            self._told.wait(_POLL_SECONDS)
+
+    def _abandoned(self) -> bool:
+        return self._status == "KILLED" or os.getppid() != self._driver
+
+    def _step(self, status: str) -> Logged:
+        from pie_dist.sweep.mlflow_runs import SweepRuns
+
+        manifest, database = self._store.manifest(), self._tracking.database
+        if self._runs is None:
+            # Processes that open a new SQLite store together can break its migration.
+            with FileLock(f"{database}.lock") if database else nullcontext():
+                self._runs = SweepRuns(self._store, self._tracking, manifest.name, self._abandoned)
+        self._runs.catch_up(manifest, last=status != "RUNNING")
+        if status != "RUNNING":
+            if not self._abandoned():
+                self._runs.attach(manifest)
+            self._runs.close("KILLED" if self._abandoned() else status)
+        return Logged(self._runs.experiment_id, self._runs.run_id)
+
+
+def _main(folder: Path) -> None:
+
+    store = Store(folder)
+    follower = _Follower(store, Tracking.resolve(None))
+    signal.signal(signal.SIGTERM, lambda *_: follower.end("KILLED"))
+    threading.Thread(target=follower.listen, daemon=True).start()
+    # The logger of a killed driver may still be closing its runs.
+    with FileLock(store.root / "logging.lock"):
+        print(json.dumps(asdict(follower.follow())), flush=True)
+    os._exit(0)  # MLflow takes a second to unload.
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))

@@ -1,0 +1,85 @@
+"""Serving an SQLite store's MLflow pages on loopback, and linking to a sweep in them."""
+
+import os
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from pie_dist.cluster.secrets import redact
+from pie_dist.errors import InputError
+from pie_dist.sweep.tracking_uri import Tracking
+
+LOOPBACK = "127.0.0.1"
+_USUAL_PORT = 5000
+
+
+def link(server: str, experiment_id: str | None) -> str:
+    """The page that compares an experiment's cells, or else the list of experiments."""
+    view = {"workflowType": "machine_learning"}
+    if not experiment_id:
+        return f"{server}/#/experiments?{urlencode(view)}"
+    view = {"searchFilter": "tags.`pie.kind` IN ('sweep', 'cell')"} | view
+    return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(view, quote_via=quote)}"
+
+
+def latest_experiment(database: Path) -> str | None:
+    """The experiment of the last sweep to end or start."""
+    query = """
+        SELECT experiment_id FROM runs JOIN tags USING (run_uuid)
+        WHERE key = 'pie.sweep' AND lifecycle_stage = 'active'
+        ORDER BY coalesce(end_time, start_time) DESC LIMIT 1
+    """
+    with closing(sqlite3.connect(database)) as connection:
+        row = connection.execute(query).fetchone()
+    return None if row is None else str(row[0])
+
+
+@contextmanager
+def serving(tracking: Tracking, port: int | None) -> Iterator[tuple[str, "subprocess.Popen[bytes]"]]:
+    """MLflow's server and its address, once it answers. It ends with the block."""
+    if tracking.database is None or not tracking.database.is_file():
+        raise InputError(
+            f"There is nothing at {tracking.uri} yet. Run `pie sweep` first, with the same --tracking-uri."
+        )
+    port = _free_port(port)
+    options = ["--backend-store-uri", tracking.uri, "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
+    options += ["--artifacts-destination", str(tracking.database.with_name("artifacts"))]
+    with tempfile.TemporaryFile() as log:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "mlflow", "server", *options],
+            env=os.environ | tracking.variables | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            stdout=log,
+            stderr=log,
+            process_group=0,
+        )
+        try:
+            while not _listening(port):
+                if server.poll() is not None:
+                    log.seek(0)
+                    raise InputError(f"MLflow's server did not start:\n{redact(log.read().decode()[-1000:])}")
+                time.sleep(0.1)
+            yield f"http://{LOOPBACK}:{port}", server
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [wanted] if wanted else [_USUAL_PORT, 0]:
+        with suppress(OSError), socket.create_server((LOOPBACK, port)) as probe:
+            return int(probe.getsockname()[1])
+    raise InputError(f"Port {wanted} is in use. Give another --port, or none.")
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
