@@ -17,6 +17,9 @@ TOLERANCE = 1e-4
 MOST_HESSIAN_VALUES = 250_000_000
 """The most actions × min(steps, features)² (2 GB) for the linear kernel."""
 
+# With more than `_LONG` steps for each weight, a fit starts from the fit to one step in `_THINNING`.
+_LONG, _THINNING = 300, 7
+
 
 @dataclass(eq=False)
 class SVM(PlayerLearner):
@@ -68,25 +71,33 @@ def _solve_linear(X: Floats, Y: Flags, C: float) -> Solution:
             f"The linear SVM needs actions × min(steps, features)² = {size:,} numbers; the limit is "
             f"{MOST_HESSIAN_VALUES:,}. Use fewer features, such as the state 'history'."
         )
-    basis = None
     if n_features > n_steps:
         # The optimum lies in the span of the rows.
         basis, triangle = np.linalg.qr(X.T)
-        X = triangle.T
-    solution = _solve_tall(X, Y, C)
-    return solution if basis is None else replace(solution, coef=solution.coef @ basis.T)
-
-
-def _solve_tall(X: Floats, Y: Flags, C: float) -> Solution:
-    from pie_dist.learners.kernels.hinge import minimise
-
-    padded = np.empty((len(X), X.shape[1] + 1))
-    padded[:, :-1], padded[:, -1] = X, 1.0
-    weights = np.zeros((Y.shape[1], padded.shape[1]))
+        reduced = _solve_linear(triangle.T, Y, C)
+        return replace(reduced, coef=reduced.coef @ basis.T)
+    weights, _, converged = _minimise(X, Y, C)
     solution = Solution(weights[:, :-1], weights[:, -1])
-    if minimise(padded, Y.T.copy(), C, TOLERANCE, weights):
+    if converged:
         return solution
 
     from pie_dist.learners.hinge_programs import last_resort, svm_program
 
     return last_resort(lambda: svm_program(X, Y, C), X, Y, solution, "Lower C, or scale X to [0, 1].")
+
+
+def _minimise(X: Floats, Y: Flags, C: float) -> tuple[Floats, Floats, bool]:
+    """The weights, intercepts last; the widths that the hinges ended at; and whether the solver converged."""
+    from pie_dist.learners.kernels.hinge import minimise
+
+    n_steps, n_weights, warm = len(X), X.shape[1] + 1, False
+    if n_steps > _LONG * n_weights:
+        sample = slice(None, None, _THINNING)
+        weights, widths, warm = _minimise(X[sample], Y[sample], C * _THINNING)
+    if not warm:
+        weights, widths = np.zeros((Y.shape[1], n_weights)), np.ones(Y.shape[1])
+    # Always read-only, or numba would compile again for the states that are.
+    states = np.ascontiguousarray(X).view()
+    states.flags.writeable = False
+    work = np.empty((2, Y.shape[1], n_steps))
+    return weights, widths, minimise(states, Y.T.copy(), C, TOLERANCE, weights, widths, warm, work)
