@@ -173,6 +173,10 @@ class JointLearner(Learner, ABC):
     def held_out_metrics(self, history: History) -> dict[str, float]:
         """How likely the fitted model finds other steps, under the names in `pie_dist.scoring.names`."""
 
+    def status_of(self, player: int) -> tuple[Status, str]:
+        """The status and message of one player's payoffs, which may be better than those of the whole fit."""
+        return self.status_, self.message_
+
 
 class ShardedLearner(JointLearner):
     """A joint learner whose first stage is separate for each player, so that tasks can share it."""

@@ -157,8 +157,8 @@ class Evaluation:
         # A share for each player keeps times comparable with those of the per-player learners.
         seconds = scores["fit_seconds"] + sum(part.seconds for part in parts or ())
         scores["fit_seconds"] = seconds / len(history.learned)
-        if model.status_ == "degenerate":
-            return [_outcome(player, model.status_, model.message_, scores) for player in players]
+        if all(model.status_of(player)[0] == "degenerate" for player in history.learned):
+            return [_outcome(player, *model.status_of(player), scores) for player in players]
         scores |= model.held_out_metrics(history.take(self.split.test))
         if truth is not None and truth.transfer is not None and hasattr(model, "transfer_"):
             scores |= metrics.edge_metrics(truth.transfer, model.transfer_, model.edge_strength_)
@@ -169,8 +169,8 @@ class Evaluation:
     def _joint_player(self, model: JointLearner, player: int, shared: dict[str, float]) -> Outcome:
         """Score a joint model's payoff table as a per-player learner's would be."""
         history, truth = self.game.history, self.game.truth
-        outcome = _outcome(player, model.status_, model.message_, shared)
-        if not len(self._with_state(player, self.split.train)):
+        outcome = _outcome(player, *model.status_of(player), shared)
+        if outcome.status == "degenerate" or not len(self._with_state(player, self.split.train)):
             return outcome
         try:
             beliefs = states(history, player, "beliefs", self.method.alpha, self.split.train)
@@ -180,7 +180,7 @@ class Evaluation:
         table, test = model.payoff_table(player, beliefs.situations), beliefs.rows(self.split.test)
         if len(test):
             scores = _choice_scores(rows_of(beliefs.X, test) @ table.T, beliefs.choices[test], None)
-            outcome = _outcome(player, model.status_, model.message_, shared | scores)
+            outcome = _outcome(player, outcome.status, outcome.message, shared | scores)
         if self.keep_coefficients:
             actions = history.players[player].actions
             outcome = replace(outcome, coefficients=Coefficients(actions, beliefs.features, table))
