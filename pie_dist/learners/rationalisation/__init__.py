@@ -1,0 +1,1 @@
+"""The convex program behind ICEL, and its two solvers."""
