@@ -91,10 +91,11 @@ class Subjects:
         moves[complete] = combined(list(size - counts.T), len(counts))
         profiles = np.zeros((moves.max() + 1, len(names)), dtype=int)
         profiles[moves[complete]] = counts
-        return moves, tuple(_profile_name(profile, names) for profile in profiles)
+        return moves, tuple(profile_name(profile, names) for profile in profiles)
 
 
-def _profile_name(counts: Ints, actions: tuple[str, ...]) -> str:
+def profile_name(counts: Ints, actions: tuple[str, ...]) -> str:
+    """The name of the others' move when `counts` of them take each action."""
     if counts.sum() == 1:
         return actions[counts.argmax()]
     return ", ".join(f"{action} ×{count}" for action, count in zip(actions, counts, strict=True) if count)

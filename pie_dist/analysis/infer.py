@@ -1,0 +1,140 @@
+"""From a table of who did what to payoffs, and how far to trust them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+from pydantic import TypeAdapter
+from threadpoolctl import threadpool_limits
+
+from pie_dist.analysis import payoff_tables
+from pie_dist.analysis.comparison import Candidate, candidates, compare
+from pie_dist.analysis.estimates import estimate
+from pie_dist.analysis.normal_form import NormalForm, normal_form
+from pie_dist.errors import InputError
+from pie_dist.files.formats import Source
+from pie_dist.files.histories import read_groups
+from pie_dist.files.options import HistoryOptions
+from pie_dist.files.source import Group
+from pie_dist.settings import Share, check_value
+
+DEFAULT_DRAWS = 200
+_TABLES = ("payoffs", "effects", "best_responses", "equilibria", "scores", "players")
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """One group's results. The tables are those of `Inference`, without the columns of `by`."""
+
+    group: Group
+    normal_form: NormalForm | None
+    payoffs: pd.DataFrame
+    effects: pd.DataFrame
+    best_responses: pd.DataFrame
+    equilibria: pd.DataFrame
+    scores: pd.DataFrame
+    players: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """The results for all groups. Each table starts with the columns of `by`.
+
+    Attributes:
+        payoffs: each action's payoff in each situation, with its interval.
+        effects: how another's action or an environment variable shifts a payoff.
+        best_responses: the best action in each situation, and whether the interval excludes a tie.
+        equilibria: the pure equilibria of each complete payoff table.
+        scores: each learner's and baseline's held-out scores.
+        players: for each player, the chosen learner beside the baselines.
+        analyses: the same for each group, with its history, notes and normal form.
+    """
+
+    payoffs: pd.DataFrame
+    effects: pd.DataFrame
+    best_responses: pd.DataFrame
+    equilibria: pd.DataFrame
+    scores: pd.DataFrame
+    players: pd.DataFrame
+    analyses: list[Analysis]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How each group is analysed."""
+
+    learners: Sequence[Candidate]
+    alpha: float | None
+    draws: int
+    seed: int
+    free_state: bool
+
+    @classmethod
+    def checked(cls, learner: Any, alpha: float | None, draws: int, seed: int, table: HistoryOptions) -> Self:
+        prefix = table.prefix
+        asked = learner if isinstance(learner, list | tuple) else [] if learner is None else [learner]
+        if alpha is not None:
+            alpha = check_value(TypeAdapter(Share), alpha, f"{prefix}alpha", strict=False)
+        if draws != 0 and not 40 <= draws <= 10_000:
+            raise InputError(
+                f"{prefix}draws: {draws} is not allowed. Use 40 to 10,000, or 0 for no intervals."
+            )
+        if seed < 0:
+            raise InputError(f"{prefix}seed: {seed} is not allowed. Use 0 or more.")
+        return cls(candidates(asked, prefix), alpha, draws, seed, free_state=table.state is None)
+
+
+def infer(
+    source: Source,
+    *,
+    learner: Any = None,
+    alpha: float | None = None,
+    truth: Source | None = None,
+    draws: int = DEFAULT_DRAWS,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Learn the players' payoffs from a file or a DataFrame.
+
+    Args:
+        learner: a name or an unfitted learner, or a list of them. By default all that apply are compared.
+        alpha: the discount of the past. By default it is tuned.
+        truth: true payoffs to score against.
+        draws: how many bootstrap samples make an interval; 0 for no intervals.
+        options: those of `pie infer` that describe the table, such as `players`, `time` and `by`.
+    """
+    table = HistoryOptions.checked(options)
+    plan = Plan.checked(learner, alpha, draws, seed, table)
+    return gather(analyse(group, plan) for group in read_groups(source, table, truth))
+
+
+def analyse(group: Group, plan: Plan) -> Analysis:
+    history = group.game.history
+    # The matrices are small, and BLAS threads would only wait for each other.
+    with threadpool_limits(1):
+        comparison = compare(group.game, plan.learners, plan.alpha, plan.seed, plan.free_state)
+        game, outcomes = comparison.game, comparison.chosen.held_out
+        if refusal := next((each for each in outcomes if each.status in ("skipped", "failed")), None):
+            raise InputError(f"{comparison.chosen.name} cannot learn from these data. {refusal.message}")
+        found = [estimate(comparison, i, plan.draws, plan.seed) for i in history.learned]
+    form = normal_form(history, found)
+    return Analysis(
+        replace(group, game=game),
+        form,
+        pd.concat([payoff_tables.payoffs(history, each) for each in found], ignore_index=True),
+        pd.concat([payoff_tables.effects(history, each) for each in found], ignore_index=True),
+        pd.concat([payoff_tables.best_responses(game, each) for each in found], ignore_index=True),
+        payoff_tables.equilibria(form),
+        payoff_tables.scores(history, comparison),
+        payoff_tables.players(game, comparison, found),
+    )
+
+
+def gather(analyses: Iterable[Analysis]) -> Inference:
+    done = list(analyses)
+    tables = {
+        name: payoff_tables.joined([(each.group.by, getattr(each, name)) for each in done])
+        for name in _TABLES
+    }
+    return Inference(**tables, analyses=done)

@@ -1,0 +1,77 @@
+"""The players' payoff tables as one game in normal form, where they are complete."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pie_dist.analysis.estimates import Estimate
+from pie_dist.arrays import Floats
+from pie_dist.files.subjects import profile_name
+from pie_dist.games.equilibria import pure_equilibria
+from pie_dist.games.history import History, Player
+
+MOST_JOINT_ACTIONS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class NormalForm:
+    """`payoffs` is (players, actions of player 0, …, actions of the last player).
+
+    `equilibria` holds each pure equilibrium's actions, and the share of the draws in which it is one too.
+    """
+
+    players: tuple[Player, ...]
+    payoffs: Floats
+    equilibria: list[tuple[tuple[str, ...], float]]
+
+
+def normal_form(history: History, estimates: Sequence[Estimate]) -> NormalForm | None:
+    """None if some payoff is not identified, or players take several actions at once."""
+    if len(history.players) < 2 or any(who.simultaneous for who in history.players):
+        return None
+    if any(each.probes.moves is None or np.isnan(each.payoffs).any() for each in estimates):
+        return None
+    n_draws = min(len(each.draws) for each in estimates)
+    # Each player's (1 + draws, situations, actions): the estimate, and then the draws.
+    tables = [
+        np.vstack([each.payoffs[None], each.draws[:n_draws, : len(each.payoffs)]]) for each in estimates
+    ]
+    found = _symmetric(history, tables[0]) if history.pooled else _asymmetric(history, tables)
+    if found is None:
+        return None
+    players, games = found
+    stable = np.array([pure_equilibria(game) for game in games])
+    equilibria = []
+    for joint in np.argwhere(stable[0]):
+        actions = tuple(who.actions[a] for who, a in zip(players, joint, strict=True))
+        equilibria.append((actions, float(stable[1:, *joint].mean()) if n_draws else math.nan))
+    return NormalForm(players, games[0], equilibria)
+
+
+def _asymmetric(history: History, tables: Sequence[Floats]) -> tuple[tuple[Player, ...], Floats] | None:
+    shape = [len(who.actions) for who in history.players]
+    if any(table[0].size != math.prod(shape) for table in tables):
+        return None
+    own_last = [table.reshape(-1, *shape[:i], *shape[i + 1 :], shape[i]) for i, table in enumerate(tables)]
+    return history.players, np.stack([np.moveaxis(t, -1, i + 1) for i, t in enumerate(own_last)], axis=1)
+
+
+def _symmetric(history: History, table: Floats) -> tuple[tuple[Player, ...], Floats] | None:
+    """The game of a whole group, if every way for the others to split over the actions was met."""
+    subject, others = history.players
+    n_actions = len(subject.actions)
+    size = 2
+    while math.comb(size + n_actions - 2, size - 1) < len(others.actions):
+        size += 1
+    if n_actions**size > MOST_JOINT_ACTIONS:
+        return None
+    games = np.empty((len(table), size) + (n_actions,) * size)
+    for joint in np.ndindex(games.shape[2:]):
+        for i, action in enumerate(joint):
+            name = profile_name(np.bincount(np.delete(joint, i), minlength=n_actions), subject.actions)
+            if name not in others.actions:
+                return None
+            games[:, i, *joint] = table[:, others.actions.index(name), action]
+    return tuple(Player(f"{subject.name} {i + 1}", subject.actions) for i in range(size)), games

@@ -1,0 +1,179 @@
+"""One game's analysis as the tables that `infer` returns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pie_dist.analysis.comparison import Comparison, Contender
+from pie_dist.analysis.estimates import Estimate, interval
+from pie_dist.analysis.normal_form import NormalForm
+from pie_dist.arrays import Floats
+from pie_dist.games.game import Game
+from pie_dist.games.history import History
+from pie_dist.scoring import metrics
+from pie_dist.scoring.validation import Score
+
+_PAYOFF_COLUMNS = ("player", "action", "situation", "payoff", "low", "high", "identified")
+_METRICS = ("nscc", "accuracy", "auc", "pcc_identified", "pcc")
+
+
+def payoffs(history: History, found: Estimate) -> pd.DataFrame:
+    table = _entries(
+        history, found, slice(len(found.payoffs)), "situation", found.probes.situations, "payoff"
+    )
+    table["identified"] = table["payoff"].notna()
+    if (moves := found.probes.moves) is not None:
+        n_actions = found.values.shape[1]
+        for i, who in enumerate(history.players):
+            if i != found.player:
+                labels = [who.label(move) for move in moves[:, i]]
+                table[unused_name(who.name, _PAYOFF_COLUMNS)] = labels * n_actions
+    return table
+
+
+def effects(history: History, found: Estimate) -> pd.DataFrame:
+    return _entries(history, found, slice(len(found.payoffs), None), "cause", found.probes.causes, "effect")
+
+
+def best_responses(game: Game, found: Estimate) -> pd.DataFrame:
+    """The best action in each situation, and its lead over the next: `clear` if its interval is above 0."""
+    who, asked = game.history.players[found.player], found.probes
+    known = ~np.isnan(found.payoffs).all(axis=1) & (asked.moves is not None)
+    best = np.nan_to_num(found.payoffs, nan=-np.inf).argmax(axis=1)
+    if found.only_action is not None and asked.seen is not None:
+        # No payoff is identified, but what the player did in every situation met is its best response.
+        known, best = asked.seen > 0, np.full_like(best, found.only_action)
+    situations, best = np.flatnonzero(known), best[known]
+    lead = _lead(found.payoffs[known], best)
+    low, high = interval(lead, _lead(found.draws[:, situations], best))
+    table = pd.DataFrame(
+        {
+            "player": who.name,
+            "situation": np.array(asked.situations, dtype=str)[known],
+            "times_met": situations if asked.seen is None else asked.seen[known],
+            "best_response": np.array(who.actions)[best],
+            "lead": lead,
+            "low": low,
+            "high": high,
+            "clear": low > 0,
+        }
+    )
+    if (true := _true_payoffs(game, found)) is not None:
+        table["right"] = true[situations, best] >= np.nanmax(true[situations], axis=1, initial=-np.inf)
+    return table
+
+
+def scores(history: History, comparison: Comparison) -> pd.DataFrame:
+    """Held-out scores, with the cross-validated NSCC by which the learner was chosen."""
+    rows = []
+    for contender in (*comparison.learners, *comparison.baselines):
+        for outcome in contender.held_out:
+            folds = [each for each in contender.validation if each.player == outcome.player]
+            rows.append(
+                {
+                    "player": history.players[outcome.player].name,
+                    "learner": contender.name,
+                    "chosen": contender is comparison.chosen,
+                    "settings": "" if outcome.status == "skipped" else _settings(history, contender),
+                    "validation_nscc": Score.of(folds, "nscc").mean,
+                    **{name: outcome.metrics.get(name, np.nan) for name in _METRICS},
+                    "status": outcome.status,
+                    "message": outcome.message,
+                }
+            )
+    return pd.DataFrame(rows).astype({"validation_nscc": float})
+
+
+def players(game: Game, comparison: Comparison, estimates: Sequence[Estimate]) -> pd.DataFrame:
+    """A line for each player: how the chosen learner did beside the baselines, and what is known."""
+    rows = []
+    for i, found in enumerate(estimates):
+        nscc = comparison.chosen.held_out[i].metrics.get("nscc", np.nan)
+        baselines = {each.name: each.held_out[i].metrics.get("nscc", np.nan) for each in comparison.baselines}
+        row = {
+            "player": game.history.players[i].name,
+            "learner": comparison.chosen.name,
+            "settings": _settings(game.history, comparison.chosen),
+            "nscc": nscc,
+            **baselines,
+            "beats_baselines": all(nscc > each for each in baselines.values()),
+            "intervals": found.source,
+        }
+        if (true := _true_payoffs(game, found)) is not None:
+            row["pcc_identified"] = _pcc(true, found.payoffs)
+        rows.append(row | {"message": found.message})
+    return pd.DataFrame(rows)
+
+
+def equilibria(form: NormalForm | None) -> pd.DataFrame:
+    rows = [
+        (" & ".join(f"{who.name}={a}" for who, a in zip(form.players, actions, strict=True)), share)
+        for form in ([form] if form else [])
+        for actions, share in form.equilibria
+    ]
+    return pd.DataFrame(rows, columns=["equilibrium", "share_of_draws"]).astype({"share_of_draws": float})
+
+
+def joined(tables: Sequence[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:
+    """The tables of all groups as one, with the groups' values in front."""
+    whole = pd.concat([table for _, table in tables], ignore_index=True)
+    sizes = [len(table) for _, table in tables]
+    for position, name in enumerate(tables[0][0]):
+        values = pd.Series([by[name] for by, _ in tables]).repeat(sizes).to_numpy()
+        whole.insert(position, unused_name(name, list(whole.columns)), values)
+    return whole
+
+
+def unused_name(name: str, taken: Sequence[str]) -> str:
+    """A user's column name, kept apart from ours."""
+    return unused_name(f"{name}_", taken) if name in taken else name
+
+
+def _entries(
+    history: History, found: Estimate, rows: slice, kind: str, names: Sequence[str], quantity: str
+) -> pd.DataFrame:
+    who, values = history.players[found.player], found.values[rows]
+    low, high = interval(values, found.draws[:, rows])
+    return pd.DataFrame(
+        {
+            "player": who.name,
+            "action": np.repeat(who.actions, len(names)),
+            kind: np.array(list(names) * len(who.actions), dtype=str),
+            quantity: values.T.ravel(),
+            "low": low.T.ravel(),
+            "high": high.T.ravel(),
+        }
+    )
+
+
+def _lead(payoffs: Floats, best: Any) -> Floats:
+    """How far the `best` action of each situation is ahead of all the others."""
+    is_best = np.arange(payoffs.shape[-1]) == best[:, None]
+    return np.where(is_best, payoffs, 0).sum(axis=-1) - np.fmax.reduce(
+        np.where(is_best, np.nan, payoffs), axis=-1
+    )
+
+
+def _settings(history: History, contender: Contender) -> str:
+    discounted = history.given is None
+    return ", ".join(f"{k}={v:g}" for k, v in contender.tuned.items() if discounted or k != "alpha")
+
+
+def _true_payoffs(game: Game, found: Estimate) -> Floats | None:
+    """(situations, actions), NaN in situations that were not met."""
+    if game.truth is not None and game.truth.coef is not None:
+        return game.truth.coef[found.player].T
+    if game.truth is None or game.truth.table is None or found.probes.moves is None:
+        return None
+    true = np.full(found.payoffs.shape, np.nan)
+    if (met := np.flatnonzero(found.probes.seen)).size:
+        true[met] = game.truth.table(found.player, found.probes.moves[met]).T
+    return true
+
+
+def _pcc(true: Floats, learned: Floats) -> float:
+    known = ~np.isnan(learned)
+    entries = np.ix_(known.any(axis=1), known.any(axis=0))
+    return metrics.pcc_identified(true[entries].T, learned[entries].T) if known.any() else np.nan

@@ -1,0 +1,57 @@
+"""Bootstrap samples that keep steps which depend on each other together."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pie_dist.arrays import Ints
+from pie_dist.games.states import States
+from pie_dist.scoring.splits import MANY_EPISODES
+
+MOST_ROWS = 10_000
+"""From a longer history each sample takes about this many rows, and its deviation is scaled down to suit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """A sample joins `n_drawn` of the runs of rows that begin at `starts`, wrapping round at the end."""
+
+    unit: str
+    starts: Ints
+    lengths: Ints
+    n_drawn: int
+    n_rows: int
+
+    @classmethod
+    def of(cls, rows: States, alpha: float) -> Self:
+        n_rows = len(rows.steps)
+        _, starts, lengths = np.unique(
+            rows.history.episode[rows.steps], return_index=True, return_counts=True
+        )
+        share = min(MOST_ROWS / n_rows, 1)
+        if len(starts) * share >= MANY_EPISODES:
+            return cls("episode", starts, lengths, round(len(starts) * share), n_rows)
+        if rows.history.independent:
+            unit, length = "step", 1
+        else:
+            # A block is to outlast the state's memory, and yet leave many blocks to draw.
+            memory = 1 / max(1 - alpha, 0.01)
+            unit, length = "block", math.ceil(max(n_rows ** (1 / 3), min(memory, n_rows / 10)))
+        return cls(
+            unit, np.arange(n_rows), np.full(n_rows, length), math.ceil(share * n_rows / length), n_rows
+        )
+
+    @property
+    def share(self) -> float:
+        """The size of a sample over that of the data."""
+        return min(MOST_ROWS / self.n_rows, 1)
+
+    def samples(self, count: int, rng: np.random.Generator) -> Iterator[Ints]:
+        for _ in range(count):
+            drawn = rng.integers(len(self.starts), size=self.n_drawn)
+            lengths = self.lengths[drawn]
+            offsets = np.repeat(self.starts[drawn] - np.cumsum(lengths) + lengths, lengths)
+            yield np.sort((offsets + np.arange(len(offsets))) % self.n_rows)

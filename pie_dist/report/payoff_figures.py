@@ -1,0 +1,104 @@
+"""The figures of `pie infer`, from its tables."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pie_dist.report.page import COLOURS, Chart
+
+MOST_ROWS = 36
+MOST_PANELS = 6
+_MOST_NUMBERED_ACTIONS = 10
+_LONGEST_LABEL = 44
+_PAGE_WIDTH = 10.0
+
+
+def heat_maps(table: pd.DataFrame, row: str, value: str, name: str, caption: str) -> list[Chart]:
+    """A panel for each player, with its actions across and `row` down; none if nothing is identified."""
+    panels = [
+        (str(player), _grids(entries, row, value))
+        for player, entries in table.groupby("player", sort=False)
+        if entries[value].notna().any()
+    ]
+    if not panels:
+        return []
+    if len(panels) > MOST_PANELS or any(len(grids[0]) == MOST_ROWS for _, grids in panels):
+        caption += f" At most {MOST_PANELS} players and {MOST_ROWS} rows are drawn; the CSV file has all."
+    panels = panels[:MOST_PANELS]
+    width, height = np.max([_size(grids[0]) for _, grids in panels], axis=0)
+    n_across = int(np.clip(_PAGE_WIDTH // width, 1, len(panels)))
+    n_down = math.ceil(len(panels) / n_across)
+
+    def draw(figure: Figure) -> None:
+        for k, (player, grids) in enumerate(panels):
+            _heat_map(figure.add_subplot(n_down, n_across, k + 1), player, *grids)
+
+    return [Chart(name, caption, draw, (n_across * width, n_down * height))]
+
+
+def beside_baselines(players: pd.DataFrame, baselines: Sequence[str]) -> Chart:
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        axes.axline((0, 0), slope=1, color="0.6", linewidth=0.8)
+        better = players[list(baselines)].max(axis=1)
+        axes.scatter(better, players["nscc"], s=18, color=COLOURS[0], alpha=0.6, linewidths=0)
+        axes.set(xlabel="The better baseline's NSCC", ylabel="The chosen learner's NSCC")
+
+    caption = "Held-out NSCC, with a point for each player of each group. Above the line, the learner wins."
+    return Chart("scores", caption, draw, (4.4, 3.8))
+
+
+def _grids(entries: pd.DataFrame, row: str, value: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The values by `row` and action, and whether each one's interval excludes 0."""
+    order = {"index": entries[row].unique(), "columns": entries["action"].unique()}
+    entries = entries.assign(clear=(entries["low"] > 0) | (entries["high"] < 0))
+    values, clear = (
+        entries.pivot(index=row, columns="action", values=v).reindex(**order) for v in (value, "clear")
+    )
+    # Of too many rows, those that stand out most: first by their intervals, and then by size.
+    weight = clear.sum(axis=1) + values.abs().max(axis=1).fillna(-1) / (values.abs().max().max() + 1)
+    shown = values.index.isin(weight.nlargest(MOST_ROWS).index)
+    return values[shown], clear[shown]
+
+
+def _size(values: pd.DataFrame) -> tuple[float, float]:
+    row_label, column_label = (max(len(_short(label)) for label in axis) for axis in values.axes)
+    cell = 0.55 if values.shape[1] <= _MOST_NUMBERED_ACTIONS else min(0.28, 9 / values.shape[1])
+    turned = 0.05 * column_label * _is_turned(values)
+    return max(0.6 + 0.075 * row_label + cell * values.shape[1], 2.4), 0.9 + turned + 0.25 * len(values)
+
+
+def _is_turned(values: pd.DataFrame) -> bool:
+    return max(map(len, values.columns)) > (7 if values.shape[1] <= _MOST_NUMBERED_ACTIONS else 2)
+
+
+def _heat_map(axes: Axes, player: str, values: pd.DataFrame, clear: pd.DataFrame) -> None:
+    numbers = values.to_numpy(dtype=float)
+    reach = np.nanmax(np.abs(numbers)) or 1.0
+    colours = colormaps["RdBu"].with_extremes(bad="0.8")
+    axes.imshow(numbers, cmap=colours, vmin=-1.25 * reach, vmax=1.25 * reach, aspect="auto")
+    if numbers.shape[1] <= _MOST_NUMBERED_ACTIONS:
+        for (y, x), number in np.ndenumerate(numbers):
+            text = "–" if np.isnan(number) else f"{number:z.2f}" + "*" * bool(clear.iat[y, x])
+            colour = "white" if abs(number) > 0.75 * reach else "black"
+            axes.text(x, y, text, ha="center", va="center", fontsize=8, color=colour)
+    else:
+        axes.scatter(
+            *np.nonzero(clear.to_numpy(dtype=bool))[::-1], marker="*", s=12, color="black", linewidths=0
+        )
+        axes.set_xlabel(f"Darkest: ±{reach:.2g}")
+    turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if _is_turned(values) else {}
+    axes.set_xticks(range(numbers.shape[1]), list(map(_short, values.columns)), **turn)
+    axes.set_yticks(range(len(numbers)), list(map(_short, values.index)))
+    axes.set_title(f"Actions of {_short(player)}")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
