@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.harness import Row, Timing, growth, measure, speed_up
 from pie_dist import History, Logit, states
 from pie_dist.games.families.linear import Linear
-from pie_dist.learners.kernels.logit import typical_size
+from pie_dist.learners.kernels.design import typical_size
 
 C = 100.0
 ACCURACY = 1e-6

@@ -42,17 +42,15 @@ class Logit(PlayerLearner):
         return super().fit(X, y)
 
     def solve(self, X: Floats, Y: Flags) -> Solution:
-        from pie_dist.learners.kernels.logit import Problem, fit_logit, typical_size
+        from pie_dist.learners.kernels.logit import fit_logit
 
-        problem = Problem(X, Y, self.simultaneous_, typical_size(X), 1 / (float(self.C) * len(X)))
-        weights, self.lapse_, converged = fit_logit(
-            problem, None if self.lapse is None else float(self.lapse)
-        )
-        coef, intercept = weights[:, :-1], problem.constant * weights[:, -1]
-        if converged:
-            return Solution(coef, intercept)
+        lapse = None if self.lapse is None else float(self.lapse)
+        fit = fit_logit(X, Y, self.simultaneous_, float(self.C), lapse)
+        self.lapse_ = fit.lapse
+        if fit.converged:
+            return Solution(fit.coef, fit.intercept)
         reason = "The likelihood was still rising when the solver stopped. Lower C, or scale the features."
-        return Solution(coef, intercept, "unconverged", reason)
+        return Solution(fit.coef, fit.intercept, "unconverged", reason)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """(steps, actions): the probability of each action, which is 0 for one never played."""

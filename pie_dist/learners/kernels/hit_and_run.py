@@ -51,7 +51,7 @@ def draws_for(ess: int, n_chains: int) -> int:
 def sample_uniformly(
     rounding: Rounding, n_chains: int, ess: int, max_work: float, rng: np.random.Generator
 ) -> Sample:
-    """Draws with `ess` effective samples in each dimension, unless `max_work` visits to constraints run out."""
+    """Draws with `ess` effective samples in each dimension, or fewer if `max_work` runs out first."""
     chains, n_draws, sweeps = _Chains(rounding, n_chains, max_work, rng), draws_for(ess, n_chains), 1
     while True:
         trial = chains.run(_WARM_UP_DRAWS, sweeps)
