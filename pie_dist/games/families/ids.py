@@ -1,0 +1,79 @@
+"""Sparse α-IDS games, with rate profiles from the mixture model and plays drawn from those rates."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from pie_dist.errors import InputError
+from pie_dist.games.game import MOST_VALUES, Game, Truth
+from pie_dist.games.history import History
+from pie_dist.games.ids.game import SecurityGame
+from pie_dist.settings import Count, Several, Share
+
+
+@dataclass(frozen=True)
+class Interdependent:
+    """Each player takes risk from `parents` others, and is indifferent at a known interior profile.
+
+    A rate profile is uniform on the `true_epsilon`-equilibria or, with probability `noise`, on the rest.
+    Each episode starts with a new profile, and each later step takes a new one with probability `redraw`.
+    At 1 the profiles are independent, and beliefs have nothing to predict. `held_out` steps come on top of
+    the `length` steps to learn from.
+    """
+
+    players: Several = 5
+    parents: Annotated[int, Field(ge=0)] = 2
+    length: Count = 1000
+    noise: Share = 0.1
+    true_epsilon: Annotated[float, Field(ge=0.001, lt=1)] = 0.02
+    episode_length: Count = 40
+    redraw: Share = 1.0
+    held_out: Count = 500
+
+    def __post_init__(self) -> None:
+        if self.parents >= self.players:
+            raise InputError(
+                f"parents: {self.parents} is too many for {self.players} players. "
+                f"Use at most {self.players - 1}."
+            )
+        if self.n_values > MOST_VALUES:
+            raise InputError(
+                f"One game would hold {self.n_values:,} numbers; the limit is {MOST_VALUES:,}. "
+                "Lower players or length."
+            )
+
+    @property
+    def n_values(self) -> int:
+        return (4 * (self.length + self.held_out) + self.players) * self.players
+
+    def draw_game(self, rng: np.random.Generator) -> SecurityGame:
+        """q is uniform on [0.2, 0.8], and risk moves Δ up or down by 50% to 100% of the costs' span."""
+        n = self.players
+        transfer = np.zeros((n, n))
+        for i in range(n):
+            parents = rng.choice(np.delete(np.arange(n), i), self.parents, replace=False)
+            transfer[parents, i] = rng.uniform(0.2, 0.8, self.parents)
+        risks = SecurityGame(np.zeros(n), np.ones(n), transfer, self.true_epsilon)
+        swing = rng.choice([-1, 1], n) * rng.uniform(0.5, 1, n)
+        slope = swing / risks.greatest_risk if self.parents else np.zeros(n)
+        equilibrium = rng.uniform(0.25, 0.75, n)
+        return replace(risks, intercept=-slope * risks.gaps(equilibrium), slope=slope)
+
+    def generate(self, rng: np.random.Generator) -> Game:
+        from pie_dist.games.ids.sampling import draw_mixture
+
+        game = self.draw_game(rng)
+        # Held-out steps start an episode, so that they share no profile with the training steps.
+        clock = np.concatenate([np.arange(self.length), np.arange(self.held_out)]) % self.episode_length
+        is_new = (clock == 0) | (rng.random(len(clock)) < self.redraw)
+        rates = draw_mixture(game, int(is_new.sum()), self.noise, rng)[np.cumsum(is_new) - 1]
+        history = replace(
+            History.from_rates(rates, [f"p{i + 1}" for i in range(self.players)]),
+            moves=(rng.random(rates.shape) < rates).astype(np.int32),
+            episode=np.cumsum(clock == 0) - 1,
+            clock=clock,
+            independent=self.redraw == 1,
+        )
+        return Game(history, "beliefs", Truth(table=game.payoff_table, transfer=game.transfer), self.held_out)

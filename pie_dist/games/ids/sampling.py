@@ -1,0 +1,96 @@
+"""Uniform draws from a game's ε-equilibria, and π, their share of all profiles."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from pie_dist.arrays import Floats
+from pie_dist.games.ids import gibbs
+from pie_dist.games.ids.game import SecurityGame
+
+PARTICLES = 1000
+_SWEEPS_A_LEVEL = 3
+_SWEEPS_A_DRAW = 40
+_MOST_REJECTIONS = 200
+_MOST_WORK = 25_000_000
+_MOST_LEVELS_A_PLAYER = 40
+
+
+class Particles:
+    """Profiles spread uniformly over the ε-equilibria, by subset simulation (Au and Beck).
+
+    They start uniform on the cube. At each level the half with the largest regret is replaced by copies of
+    the rest, and Gibbs sweeps spread them out again. The shares that survive multiply to π, so the work grows
+    with −log π and not with 1/π. Players in `fixed` keep the given rate whatever their regret.
+
+    Attributes:
+        log_share: the estimate of log π, or −∞ if no ε-equilibrium was reached.
+    """
+
+    def __init__(
+        self,
+        game: SecurityGame,
+        rng: np.random.Generator,
+        count: int = PARTICLES,
+        fixed: Mapping[int, float] | None = None,
+    ) -> None:
+        self._rng, self._epsilon = rng, float(game.epsilon)
+        self._rates = rng.random((game.n_players, count))
+        self._free = np.ones(game.n_players, dtype=bool)
+        for player, rate in (fixed or {}).items():
+            self._rates[player], self._free[player] = rate, False
+        self._targets, sources = map(np.ascontiguousarray, np.nonzero(game.transfer.T))
+        self._game = (
+            np.where(self._free, game.intercept, 0.0),
+            np.where(self._free, game.slope, 0.0),
+            np.searchsorted(self._targets, np.arange(game.n_players + 1)),
+            sources,
+            game.transfer[sources, self._targets].astype(float),
+        )
+        self.log_share = self._descend()
+
+    def draw(self, n_profiles: int) -> Floats:
+        """(profiles, players). Each particle is a Gibbs chain, and they take turns."""
+        batches = []
+        for _ in range(-(-n_profiles // self._rates.shape[1])):
+            self._move(self._epsilon, _SWEEPS_A_DRAW)
+            batches.append(self._rates.T[self._rng.permutation(self._rates.shape[1])])
+        return np.concatenate(batches)[:n_profiles]
+
+    def _descend(self) -> float:
+        log_share, (n_players, count) = 0.0, self._rates.shape
+        for _ in range(_MOST_LEVELS_A_PLAYER * n_players):
+            worst = np.zeros(count)
+            gibbs.worst_regrets(self._rates, *self._game, worst)
+            # Taking the level from a particle that is dropped keeps the estimate unbiased.
+            level = max(float(np.partition(worst, count // 2)[count // 2]), self._epsilon)
+            kept = np.flatnonzero(worst < level if level > self._epsilon else worst <= level)
+            if not len(kept):
+                break
+            log_share += math.log(len(kept) / count)
+            self._rates = self._rates.take(np.resize(self._rng.permutation(kept), count), axis=1)
+            if level == self._epsilon:
+                return log_share
+            self._move(level, _SWEEPS_A_LEVEL)
+        return -np.inf
+
+    def _move(self, level: float, sweeps: int) -> None:
+        for _ in range(sweeps):
+            uniforms = self._rng.random(self._rates.shape)
+            gibbs.sweep(self._rates, *self._game, self._targets, self._free, level, uniforms)
+
+
+def draw_mixture(game: SecurityGame, n_profiles: int, noise: float, rng: np.random.Generator) -> Floats:
+    """Profiles uniform on the ε-equilibria or, with probability `noise`, on the rest of the cube."""
+    # Chains cross slowly between distant equilibria, so each profile gets its own while that is affordable.
+    count = max(min(n_profiles, _MOST_WORK // game.n_players**2), PARTICLES)
+    rates = Particles(game, rng, count).draw(n_profiles)
+    pending = np.flatnonzero(rng.random(n_profiles) < noise)
+    # The limit matters only where nearly every profile is an equilibrium, and there is no rest to draw from.
+    for _ in range(_MOST_REJECTIONS):
+        if not len(pending):
+            break
+        rates[pending] = rng.random((len(pending), game.n_players))
+        pending = pending[game.is_equilibrium(rates[pending])]
+    return rates
