@@ -21,6 +21,11 @@ from pie_dist.scoring.evaluation import Method
 LEVEL = 0.95
 # A fit that gets fewer of its own steps right than this is not of an exact best responder.
 _NEARLY_EXACT = 0.95
+_SHARP_C = 10_000
+_SHARP_MESSAGE = (
+    "The player all but always takes its best action, and then bootstrap intervals are too narrow."
+)
+_FEWEST_DRAWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +54,7 @@ class Estimate:
 
 def interval(value: Floats, draws: Floats) -> tuple[Floats, Floats]:
     """The central `LEVEL` of the draws, widened where need be to hold the value."""
-    if not len(draws):
+    if len(draws) < _FEWEST_DRAWS:
         return np.full_like(value, np.nan), np.full_like(value, np.nan)
     low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0, method="weibull")
     return np.minimum(low, value), np.maximum(high, value)
@@ -87,6 +92,8 @@ def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Es
     draws = _bootstrap(fitter, resampling, comparison.alphas, n_draws, rng)
     if resampling.share < 1:
         draws = values + (draws - draws.mean(axis=0)) * np.sqrt(resampling.share)
+    if isinstance(method.learner, Logit) and method.learner.C >= _SHARP_C:
+        found = replace(found, message=f"{message} {_SHARP_MESSAGE}".strip())
     return replace(found, draws=draws, source=f"bootstrap by {resampling.unit}")
 
 

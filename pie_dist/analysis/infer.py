@@ -1,10 +1,11 @@
 """From a table of who did what to payoffs, and how far to trust them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
+from joblib import Parallel, delayed
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +21,7 @@ from pie_dist.files.source import Group
 from pie_dist.settings import Share, check_value
 
 DEFAULT_DRAWS = 200
+_MANY_GROUPS = 16
 _TABLES = ("payoffs", "effects", "best_responses", "equilibria", "scores", "players")
 
 
@@ -106,7 +108,13 @@ def infer(
     """
     table = HistoryOptions.checked(options)
     plan = Plan.checked(learner, alpha, draws, seed, table)
-    return gather(analyse(group, plan) for group in read_groups(source, table, truth))
+    return gather(analyse_all(read_groups(source, table, truth), plan))
+
+
+def analyse_all(groups: Sequence[Group], plan: Plan) -> Iterator[Analysis]:
+    """Each group's analysis in turn. With enough groups to pay for starting them, on all cores."""
+    in_turn = Parallel(n_jobs=-1 if len(groups) >= _MANY_GROUPS else 1, return_as="generator")
+    return in_turn(delayed(analyse)(group, plan) for group in groups)
 
 
 def analyse(group: Group, plan: Plan) -> Analysis:

@@ -77,7 +77,7 @@ def infer(
     from rich.console import Console
     from rich.progress import track
 
-    from pie_dist.analysis.infer import Plan, analyse, gather
+    from pie_dist.analysis.infer import Plan, analyse_all, gather
     from pie_dist.files.histories import read_groups
     from pie_dist.files.output import make_folder
     from pie_dist.report.payoffs import digest, write_inference
@@ -88,8 +88,16 @@ def infer(
     groups = read_groups(file, options, truth)
     make_folder(out)
     console = Console(stderr=True)
-    steps = track(groups, "Learning", console=console, transient=True, disable=not console.is_terminal)
-    result = gather(analyse(each, plan) for each in steps)
+    result = gather(
+        track(
+            analyse_all(groups, plan),
+            "Learning",
+            len(groups),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+    )
     page = write_inference(result, out, f"Payoffs in {file.name}")
     print(digest(result))
     print(f"\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}")

@@ -124,7 +124,7 @@ class Column:
             word = spelling.tidy(texts[i])
             if re.fullmatch(r"-?\d+\.0+", word):
                 word = spelling.number_text(values[i])
-            keys[i] = fold(word)
+            keys[i] = re.sub(r"(?<=\w)\.$", "", fold(word))
             spellings[keys[i]][word] += counts[i]
         names = {key: min(seen, key=lambda word: (-seen[word], word)) for key, seen in spellings.items()}
         if merged := [seen for seen in spellings.values() if len(seen) > 1]:

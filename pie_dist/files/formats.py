@@ -64,7 +64,10 @@ def _from_workbook(path: Path, wanted: set[str], sheet: str | None, origin: Orig
         if not names:
             hint = suggest(sheet, workbook.sheet_names)
             raise InputError(f"{origin.prefix}sheet: {path} has no sheet '{sheet}'. {hint}")
-        sheets = {name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     samples = {name: _as_text(rows[: grid.SAMPLE_ROWS]) for name, rows in sheets.items()}
     name = max(names, key=lambda each: (grid.names_found(samples[each], wanted), bool(samples[each])))
     if len(names) > 1:

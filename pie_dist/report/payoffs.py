@@ -239,7 +239,7 @@ def _effects(analysis: Analysis, suffix: str) -> _Blocks:
     caption = (
         "How each cause shifts each action's payoff against the player's other actions. Another's action is "
         "compared with that player's usual mix, one of several simultaneous actions with its absence, and an "
-        "environment variable at its highest with its lowest. * marks an interval that excludes no effect."
+        "environment variable at its highest with its lowest. * marks an interval that excludes 0."
     )
     clear = table[(table["low"] > 0) | (table["high"] < 0)]
     largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MOST_EFFECTS_LISTED)
@@ -280,4 +280,5 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
         name: table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)
     }
     table = table.assign(**flags).round(3)
+    table[list(table.select_dtypes(float))] += 0.0  # No -0.
     return table.loc[:, ~(table.isna() | (table == "")).all()]

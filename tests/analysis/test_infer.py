@@ -1,0 +1,171 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.bench_infer import coverage
+from pie_dist import InputError, Logit, infer, read_history
+from pie_dist.analysis import resampling
+from pie_dist.analysis.comparison import candidates, compare
+from pie_dist.games.equilibria import pure_equilibria
+from pie_dist.games.families.matrix import Matrix
+from pie_dist.games.game import Game
+from pie_dist.scoring.splits import hold_out
+from tests.support import SHARED, needs_shared
+
+QUICK = {"learner": "logit", "alpha": 0.0, "draws": 40}
+
+
+def reactive(n_steps=400, seed=0):
+    """`us` tends to strike after `them` strikes, and in a crisis. `weather` and `fixed` do nothing."""
+    rng = np.random.default_rng(seed)
+    them, crisis = rng.integers(2, size=(2, n_steps))
+    us = np.roll(2 * them + 2 * crisis - 2, 1) + rng.logistic(size=n_steps) > 0
+    moves = np.array(["rest", "strike"])
+    columns = {"us": moves[us.astype(int)], "them": moves[them], "crisis": crisis}
+    return pd.DataFrame(columns | {"weather": rng.random(n_steps), "fixed": 7})
+
+
+@pytest.mark.parametrize("learner", ["logit", "svm", "svm-rbf"])
+def test_effects_find_what_moves_a_player(learner):
+    options = QUICK | {"learner": learner, "environment": "crisis,weather,fixed"}
+    result = infer(reactive(250), players="us,them", **options)
+    effects = result.effects.set_index(["player", "action", "cause"]).sort_index().loc["us", "strike"]
+    assert (effects.loc[["them=strike", "crisis"], "low"] > 0).all()
+    assert effects.loc["them=rest", "high"] < 0
+    assert effects.loc["weather", "low"] < 0 < effects.loc["weather", "high"]
+    assert effects.loc["fixed", ["effect", "low", "high"]].isna().all()
+
+
+def test_payoffs_are_the_learners_centred_and_scaled():
+    table = reactive()
+    result = infer(table, players="us,them", learner=Logit(C=3), alpha=0.0, draws=0, state="beliefs")
+    model = Logit(C=3).fit(pd.get_dummies(table["them"])[:-1], table["us"][1:])
+    expected = model.payoffs(np.eye(2)).T
+    expected -= expected.mean(axis=0)
+    ours = result.payoffs.query("player == 'us'")
+    assert ours["situation"].tolist() == ["them=rest", "them=strike"] * 2
+    assert ours["them"].tolist() == ["rest", "strike"] * 2
+    assert ours["payoff"].to_numpy() == pytest.approx(expected.ravel() / np.linalg.norm(expected))
+    shift = ours["payoff"].iloc[3] - ours["payoff"].iloc[2]
+    assert result.effects["effect"].iloc[3] == pytest.approx(shift * (table["them"][:-1] == "rest").mean())
+
+
+def test_what_the_data_cannot_identify_is_empty():
+    table = reactive().assign(steady="wait")
+    table.loc[len(table) - 1, "them"] = "flee"
+    table.loc[0, "us"] = "hide"
+    result = infer(table, players="us,them,steady", **QUICK)
+    payoffs = result.payoffs
+    unknown = (payoffs["action"] == "hide") | (payoffs["them"] == "flee") | (payoffs["player"] == "steady")
+    assert (payoffs["identified"] == ~unknown).all()
+    assert payoffs.loc[unknown, ["payoff", "low", "high"]].isna().all(axis=None)
+    assert "did the same in all" in result.players["message"].iloc[2]
+    assert result.analyses[0].normal_form is None
+
+
+def test_variables_that_always_move_together_have_no_effects_of_their_own():
+    table = reactive().assign(twin=lambda t: t["crisis"])
+    effects = infer(table, players="us,them", environment="crisis,twin,weather", **QUICK).effects
+    assert set(effects.loc[effects["effect"].isna(), "cause"]) == {"crisis", "twin"}
+
+
+@pytest.mark.parametrize("n_steps", [1, 2, 3, 6])
+def test_a_very_short_history_gives_no_crash(n_steps):
+    result = infer(reactive(n_steps, seed=4), players="us,them", draws=40)
+    assert len(result.players) == 2
+    assert n_steps > 2 or not result.payoffs["identified"].any()
+
+
+def test_held_out_steps_shape_neither_the_tuning_nor_the_choice():
+    game = Game(read_history(reactive(200), players="us,them"), "beliefs")
+    moves = game.history.moves.copy()
+    moves[hold_out(game).test, 0] ^= 1
+    changed = replace(game, history=replace(game.history, moves=moves))
+    first, second = (
+        compare(each, candidates(["logit", "svm"], ""), None, 0, True) for each in (game, changed)
+    )
+    assert [each.tuned for each in first.learners] == [each.tuned for each in second.learners]
+    assert first.chosen.name == second.chosen.name
+    assert first.chosen.held_out[0].metrics["nscc"] > 0 > second.chosen.held_out[0].metrics["nscc"]
+
+
+def test_habit_makes_the_state_history_unless_one_is_given():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(np.cumsum(rng.random((300, 2)) < 0.1, axis=0) % 2, columns=["a", "b"])
+    for state, expected in [(None, "history"), ("beliefs", "beliefs")]:
+        assert infer(table, players="a,b", state=state, **QUICK).analyses[0].group.game.state == expected
+
+
+def test_a_clearly_better_learner_is_chosen():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(2, size=(300, 2)), columns=["left", "right"])
+    table["us"] = np.roll(table["left"] ^ table["right"], 1)
+    result = infer(table, players="us", environment="left,right", alpha=0.0, draws=0)
+    assert result.players[["learner", "nscc", "beats_baselines"]].iloc[0].tolist() == ["svm-rbf", 1.0, True]
+
+
+@pytest.mark.parametrize("learner", ["sca", "cbs", "icel"])
+def test_every_learner_gives_intervals_round_its_payoffs(learner):
+    payoffs = infer(reactive(120), players="us,them", **QUICK | {"learner": learner}).payoffs
+    assert payoffs["identified"].all()
+    assert payoffs.eval("low <= payoff <= high and low < high").all()
+
+
+def test_a_learner_that_does_not_apply_says_why():
+    with pytest.raises(InputError, match=r"icel cannot learn.*environment"):
+        infer(reactive(), players="us,them", environment="crisis", learner="icel")
+
+
+def test_intervals_cover_the_truth_for_quantal_players():
+    family = Matrix(players=3, actions=2, response="quantal")
+    assert coverage(family, 15, np.random.default_rng(0), draws=60) >= 0.9
+
+
+def test_intervals_cover_the_truth_for_exact_best_responders():
+    assert coverage(Matrix(players=3, actions=2, episodes=20), 6, np.random.default_rng(0)) >= 0.85
+
+
+def test_small_samples_of_a_long_history_give_intervals_of_the_same_width(monkeypatch):
+    def width():
+        payoffs = infer(reactive(4000), players="us,them", **QUICK | {"draws": 150}).payoffs
+        return payoffs.query("player == 'us'").eval("high - low").mean()
+
+    whole = width()
+    monkeypatch.setattr(resampling, "MOST_ROWS", 1000)
+    assert width() == pytest.approx(whole, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "expected"),
+    [
+        ([[3, 0], [5, 1]], [[3, 5], [0, 1]], [[1, 1]]),
+        ([[2, 0], [0, 1]], [[1, 0], [0, 2]], [[0, 0], [1, 1]]),
+        ([[1, -1], [-1, 1]], [[-1, 1], [1, -1]], []),
+        ([[0, 0]], [[4, 4]], [[0, 0], [0, 1]]),
+    ],
+    ids=["prisoners' dilemma", "battle of the sexes", "matching pennies", "ties"],
+)
+def test_pure_equilibria_of_textbook_games(row, column, expected):
+    assert np.argwhere(pure_equilibria(np.array([row, column], dtype=float))).tolist() == expected
+
+
+def test_rematched_subjects_give_the_game_of_a_whole_group():
+    rng, rounds = np.random.default_rng(0), []
+    alone = np.ones(30, dtype=bool)
+    for t in range(40):
+        group, went = rng.permutation(30) // 3, rng.random(30) < np.where(alone, 0.85, 0.15)
+        alone = np.bincount(group, went)[group] == went
+        rounds.append(pd.DataFrame({"round": t, "id": range(30), "group": group, "go": went.astype(int)}))
+    result = infer(pd.concat(rounds), subject="id", group="group", action="go", time="round", **QUICK)
+    equilibria = [actions for actions, _ in result.analyses[0].normal_form.equilibria]
+    assert equilibria == [("0", "0", "1"), ("0", "1", "0"), ("1", "0", "0")]
+
+
+@needs_shared
+def test_the_israeli_and_palestinian_months_run():
+    path = SHARED / "data" / "israel-palestine" / "monthly.csv"
+    result = infer(path, players="I2P,P2I", time="month", bins=3, environment="JPI,*.dummy", draws=40)
+    assert result.payoffs["identified"].sum() == 18
+    assert result.players[["nscc", "last_action", "most_frequent"]].notna().all(axis=None)
