@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import typer
 
-from pie_dist.cli import ids, infer, simulate, sweep
+from pie_dist.cli import ids, infer, jobs, simulate, sweep
 from pie_dist.errors import InputError
 
 app = typer.Typer(
@@ -20,8 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (sweep.sweep, sweep.report, sweep.ui, simulate.simulate, infer.infer, ids.ids):
+for command in (sweep.sweep, sweep.report, sweep.ui, jobs.submit, simulate.simulate, infer.infer, ids.ids):
     app.command()(command)
+app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from pie_dist.cli.options import SpecFile, TrackingUri
+from pie_dist.cli.printing import print_table
 from pie_dist.errors import InputError
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def _print_plan(plan: "Plan") -> None:
         ]
         for cell in plan.cells
     ]
-    _print_table(
+    print_table(
         ["cell", *plan.axes, "settings", "tuned", "trials", "fits"], [list(map(str, row)) for row in rows]
     )
     n_fits, n_trials = sum(cell.n_fits for cell in plan.cells), sum(map(plan.n_trials, plan.cells))
@@ -113,7 +114,7 @@ def _print_result(result: "SweepResult") -> None:
 
     table = readable(result.summary, most_metrics=4)
     print("\nMedians, with quartiles:")
-    _print_table(list(table.columns), table.head(_MOST_ROWS).to_numpy().tolist())
+    print_table(list(table.columns), table.head(_MOST_ROWS).to_numpy().tolist())
     if len(table) > _MOST_ROWS:
         print(f"… and {len(table) - _MOST_ROWS:,} more cells, in the report.")
     counts, folder, tracking = result.counts, result.folder, result.tracking
@@ -135,11 +136,3 @@ def _print_result(result: "SweepResult") -> None:
     else:
         usual = tracking.database == default_database().resolve()
         print(f"MLflow:  pie ui{'' if usual else f' --tracking-uri {shlex.quote(tracking.uri)}'}")
-
-
-def _print_table(header: list[str], rows: list[list[str]]) -> None:
-    """Never cut to the terminal's width, so that no figure is lost. Empty columns are left out."""
-    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    for line in zip(*columns, strict=True):
-        print("  ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip())

@@ -72,7 +72,7 @@ def connected(address: str | None, modules: Sequence[Path], workers: int | None 
     with environment(QUIET_RAY), ExitStack() as stack:
         import ray
 
-        stack.enter_context(_quiet_logs())
+        stack.enter_context(quiet_logs())
         if not ray.is_initialized():
             if threading.current_thread() is threading.main_thread():
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
@@ -166,18 +166,19 @@ def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
 def _init(**options: Any) -> None:
     import ray
 
-    ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
+    ray.init(log_to_driver=False, configure_logging=False, **options)
 
 
 @contextmanager
-def _quiet_logs() -> Iterator[None]:
+def quiet_logs(name: str = "ray") -> Iterator[None]:
     """Failures reach the user as failed rows, so Ray's own account of them is noise."""
-    logger = logging.getLogger("ray")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    logger = logging.getLogger(name)
+    # Some of Ray's modules set their own level, so it is the way out that we close.
+    before = logger.handlers, logger.propagate
+    logger.handlers, logger.propagate = [logging.NullHandler()], False
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"ray(\.|$)")
             yield
     finally:
-        logger.setLevel(level)
+        logger.handlers, logger.propagate = before

@@ -212,7 +212,7 @@ def _observed(block: DataBlock, spec: Spec) -> Iterator[Scenario]:
     # Only what tells the blocks apart becomes a column.
     differing = {key for each in siblings for key in each if any(each[key] != o.get(key) for o in siblings)}
     apart = {f"data_{key}": str(options.get(key, "")) for key in sorted(differing - {"path", "state"})}
-    name = _distinct_name(block, spec)
+    name = distinct_name(block, spec)
     truth = file_digest(files["truth"]) if "truth" in files else None
     for group in block.source.read():
         history, state = group.game.history, group.game.state
@@ -237,7 +237,7 @@ def _observed(block: DataBlock, spec: Spec) -> Iterator[Scenario]:
         )
 
 
-def _distinct_name(block: DataBlock, spec: Spec) -> str:
+def distinct_name(block: DataBlock, spec: Spec) -> str:
     """The data file's name, with as many of its folders as tell it from the spec's other files."""
     path = block.source.files["path"].resolve()
     others = {b.source.files["path"].resolve() for b in spec.blocks if isinstance(b, DataBlock)} - {path}

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+READY = "Ray and MLflow are ready."
+"""`pie submit` waits for a job to say this."""
 _LINE_SECONDS = 15
 _FAILURES_SHOWN = 5
 """Of each message. The results hold them all."""

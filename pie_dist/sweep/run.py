@@ -13,15 +13,12 @@ from pie_dist.report.sweep import write_sweep_report
 from pie_dist.report.sweep_summary import Sweep
 from pie_dist.sweep.execution import Execution
 from pie_dist.sweep.plan import Plan, make_plan, own_modules
-from pie_dist.sweep.progress import Display
+from pie_dist.sweep.progress import READY, Display
 from pie_dist.sweep.spec import importable, read_spec
 from pie_dist.sweep.store import Manifest, Store
 from pie_dist.sweep.tables import Counts, write_tables
 from pie_dist.sweep.tracking import Logged, logging_to
 from pie_dist.sweep.tracking_uri import Tracking
-
-READY = "Ray and MLflow are ready."
-"""`pie submit` waits for a job to say this."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from ray import tune
 
+from pie_dist.cluster.connection import quiet_logs
 from pie_dist.scoring.splits import Folds
 from pie_dist.scoring.validation import Score
 from pie_dist.sweep.dispatch import Capacity, Dispatcher
@@ -33,7 +34,7 @@ def run_searches(
     at_once = min(max(Capacity.now().cpus, 2), _MOST_TRIALS_AT_ONCE)
     tasks = [(replace(works.of(s.cell), folds=folds), s.n_games, s.metric) for s in searches]
     trainable = tune.with_parameters(CrossValidation, tasks=tasks, share=1 / at_once)
-    with tempfile.TemporaryDirectory(prefix="pie-tune-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="pie-tune-") as scratch, quiet_logs("ray.tune"):
         tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([_HEAD_NODE])),
             tune_config=tune.TuneConfig(
