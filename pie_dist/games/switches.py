@@ -45,5 +45,5 @@ def switch_gains(features: Floats) -> Floats:
     gains = np.zeros((by_joint_action.shape[1], count_switches(n_actions), features.shape[-1]))
     for f, switch in enumerate(switches(n_actions)):
         outcomes = by_joint_action[switch.player]
-        gains[switch.before, f] = outcomes[switch.after] - outcomes[switch.before]
+        gains[switch.before, f] = outcomes.take(switch.after, axis=0) - outcomes.take(switch.before, axis=0)
     return gains

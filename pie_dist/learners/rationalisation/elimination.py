@@ -15,7 +15,7 @@ from pie_dist.arrays import Floats, kernel
 
 
 class System(NamedTuple):
-    """The Newton matrix is `Cov_σ(r) + blockdiag(rivalsᵀ·rivals) + diag(diagonal) + budget·budgetᵀ`.
+    """The Newton matrix is `Cov_σ(r) + blockdiag(rivals·rivalsᵀ) + diag(diagonal) + budget·budgetᵀ`.
 
     The other fields are what the elimination of `top` and `size` needs.
     """
@@ -36,34 +36,34 @@ def infeasibility(
     observed: Floats, theta: Floats, multiplier: Floats, mean_gain: Floats
 ) -> tuple[float, float]:
     """`Σ_f max_g ρ_g·θ_f`, and the primal's ν when η is the multipliers of the rivals."""
-    n_switches, n_rivals, n_features = observed.shape
+    n_switches, n_features, n_rivals = observed.shape
+    regrets, mixed = _regrets(observed, theta), _mixed(observed, multiplier)
     regret, violation = 0.0, 0.0
     for f in range(n_switches):
         greatest, total = 0.0, 0.0
         for g in range(n_rivals):
-            greatest = max(greatest, _rival_times(observed, f, g, theta))
+            greatest = max(greatest, regrets[f, g])
             total += multiplier[f * n_rivals + g]
         regret += greatest
-        for k in range(n_features):
-            violation = max(
-                violation, abs(mean_gain[f * n_features + k] - _mix(observed, f, k, multiplier) / total)
-            )
+        for j in range(f * n_features, (f + 1) * n_features):
+            violation = max(violation, abs(mean_gain[j] - mixed[j] / total))
     return regret, violation
 
 
 @kernel
 def eliminate(observed: Floats, weights: Floats) -> System:
-    n_switches, n_rivals, n_features = observed.shape
+    n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
-    rivals, top_weight, mean_rival = np.empty(observed.shape), np.empty(n_switches), np.empty(size)
+    rivals, top_weight, mean_rival = np.empty(observed.shape), np.empty(n_switches), _mixed(observed, weights)
+    roots = np.empty(n_rivals)
     for f in range(n_switches):
         top_weight[f] = _sum(weights[f * n_rivals : (f + 1) * n_rivals])
-        for k in range(n_features):
-            mean_rival[f * n_features + k] = _mix(observed, f, k, weights) / top_weight[f]
         for g in range(n_rivals):
-            root = math.sqrt(weights[f * n_rivals + g])
-            for k in range(n_features):
-                rivals[f, g, k] = root * (observed[f, g, k] - mean_rival[f * n_features + k])
+            roots[g] = math.sqrt(weights[f * n_rivals + g])
+        for k in range(n_features):
+            mean = mean_rival[f * n_features + k] = mean_rival[f * n_features + k] / top_weight[f]
+            for g in range(n_rivals):
+                rivals[f, k, g] = roots[g] * (observed[f, k, g] - mean)
     diagonal, budget, size_weight, sign = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     give = 1 / weights[-1]
     for j in range(size):
@@ -79,15 +79,15 @@ def eliminate(observed: Floats, weights: Floats) -> System:
 @kernel
 def descent(observed: Floats, system: System, mean_gain: Floats, pull: Floats) -> Floats:
     """The right-hand side of the Newton system."""
-    n_switches, n_rivals, n_features = observed.shape
+    n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
-    price, out = _price(system, pull), np.empty(size)
+    price, out = _price(system, pull), _mixed(observed, pull)
     for f in range(n_switches):
         surplus = _sum(pull[f * n_rivals : (f + 1) * n_rivals]) - 1
         for k in range(n_features):
             j = f * n_features + k
             above, below = pull[first + j], pull[first + size + j]
-            out[j] = mean_gain[j] - _mix(observed, f, k, pull) + surplus * system.mean_rival[j]
+            out[j] = mean_gain[j] - out[j] + surplus * system.mean_rival[j]
             out[j] += below - above + system.sign[j] * (above + below - price)
     return out
 
@@ -97,15 +97,16 @@ def recover(
     observed: Floats, system: System, pull: Floats, step: Floats, slack: Floats, multiplier: Floats
 ) -> tuple[Floats, Floats, float, float]:
     """The steps of the slacks and multipliers that go with θ's, and the share of each that stays positive."""
-    n_switches, n_rivals, n_features = observed.shape
+    n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
     slack_step, multiplier_step = np.empty(len(slack)), np.empty(len(slack))
+    regrets = _regrets(observed, step)
     for f in range(n_switches):
         top = (_sum(pull[f * n_rivals : (f + 1) * n_rivals]) - 1) / system.top_weight[f]
         for j in range(f * n_features, (f + 1) * n_features):
             top += system.mean_rival[j] * step[j]
         for g in range(n_rivals):
-            slack_step[f * n_rivals + g] = top - _rival_times(observed, f, g, step)
+            slack_step[f * n_rivals + g] = top - regrets[f, g]
     price, slack_step[-1] = _price(system, pull), 0.0
     for j in range(size):
         price += system.stiffness * system.sign[j] * step[j]
@@ -114,12 +115,19 @@ def recover(
         growth += system.sign[j] * step[j]
         slack_step[first + j], slack_step[first + size + j] = growth - step[j], growth + step[j]
         slack_step[-1] -= growth
-    slack_overshoot, multiplier_overshoot = 1.0, 1.0
+    weights = system.weights
     for c in range(len(slack)):
-        multiplier_step[c] = pull[c] - system.weights[c] * slack_step[c] - multiplier[c]
-        slack_overshoot = max(slack_overshoot, -slack_step[c] / slack[c])
-        multiplier_overshoot = max(multiplier_overshoot, -multiplier_step[c] / multiplier[c])
-    return slack_step, multiplier_step, 1 / slack_overshoot, 1 / multiplier_overshoot
+        multiplier_step[c] = pull[c] - weights[c] * slack_step[c] - multiplier[c]
+    return slack_step, multiplier_step, _longest(slack, slack_step), _longest(multiplier, multiplier_step)
+
+
+@kernel
+def _longest(values: Floats, step: Floats) -> float:
+    share = 1.0
+    for c in range(len(values)):
+        if values[c] + share * step[c] < 0:
+            share = -values[c] / step[c]
+    return share
 
 
 @kernel
@@ -133,24 +141,36 @@ def _price(system: System, pull: Floats) -> float:
 
 
 @kernel
-def _mix(observed: Floats, f: int, k: int, shares: Floats) -> float:
-    total = 0.0
-    for g in range(observed.shape[1]):
-        total += shares[f * observed.shape[1] + g] * observed[f, g, k]
-    return total
+def _mixed(observed: Floats, shares: Floats) -> Floats:
+    """`Σ_g shares_fg·ρ_g`, flat like θ."""
+    n_switches, n_features, n_rivals = observed.shape
+    out = np.empty(n_switches * n_features)
+    for f in range(n_switches):
+        own = shares[f * n_rivals :]
+        for k in range(n_features):
+            total = 0.0
+            for g in range(n_rivals):
+                total += own[g] * observed[f, k, g]
+            out[f * n_features + k] = total
+    return out
 
 
 @kernel
-def _rival_times(observed: Floats, f: int, g: int, flat: Floats) -> float:
-    total = 0.0
-    for k in range(observed.shape[2]):
-        total += observed[f, g, k] * flat[f * observed.shape[2] + k]
-    return total
+def _regrets(observed: Floats, theta: Floats) -> Floats:
+    """(switches, rivals): `ρ_g·θ_f`."""
+    n_switches, n_features, n_rivals = observed.shape
+    out = np.zeros((n_switches, n_rivals))
+    for f in range(n_switches):
+        for k in range(n_features):
+            factor = theta[f * n_features + k]
+            for g in range(n_rivals):
+                out[f, g] += factor * observed[f, k, g]
+    return out
 
 
 @kernel
 def _sum(values: Floats) -> float:
     total = 0.0
-    for value in values:
-        total += value
+    for j in range(len(values)):
+        total += values[j]
     return total

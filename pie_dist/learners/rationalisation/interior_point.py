@@ -18,7 +18,7 @@ _TO_BOUNDARY = 0.99
 def solve_dual(problem: Problem) -> tuple[Floats, float]:
     """(switches, features) θ, and its duality gap, which bounds how far its value is from the optimum."""
     observed, C = problem.observed, problem.C
-    n_switches, n_rivals, n_features = observed.shape
+    n_switches, n_features, n_rivals = observed.shape
     theta = np.zeros(n_switches * n_features)
     slack = np.repeat([0.1, C / (2 * theta.size), C / 2], [n_switches * n_rivals, 2 * theta.size, 1])
     multiplier = 0.1 / (n_rivals * slack)

@@ -32,7 +32,7 @@ def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System)
 
 def _by_coordinates(gains: Floats, play: Floats, mean_gain: Floats, system: System) -> Solve:
     """With outcome features θ is short, and the matrix is factorised as it is."""
-    matrix = _block_diagonal(system.rivals.transpose(0, 2, 1) @ system.rivals, system.diagonal)
+    matrix = _block_diagonal(system.rivals @ system.rivals.transpose(0, 2, 1), system.diagonal)
     matrix = _add_gram(matrix, 1.0, system.budget[None])
     likely = np.flatnonzero(play > _NEGLIGIBLE)
     for start in range(0, len(likely), _BLOCK_ROWS):
@@ -47,7 +47,7 @@ def _by_rivals(gains: Any, switched: Ints, play: Floats, system: System) -> Solv
 
     No coordinate of θ enters two joint actions, so the diagonal plus the covariance has a plain inverse.
     """
-    rivals, budget, diagonal = system.rivals, system.budget, system.diagonal
+    rivals, budget, diagonal = system.rivals.transpose(0, 2, 1).copy(), system.budget, system.diagonal
     (n_switches, n_rivals, size), spread = rivals.shape, gains.T
     damped = 1 / (1 / play + abs(gains) @ (1 / diagonal))
 

@@ -23,7 +23,7 @@ class Problem:
 
     Attributes:
         gains: (joint actions, switches × features), r. Dense with outcome features, and sparse without.
-        observed: (switches, rivals, features), the ρ_g that each switch is compared with. One of them is 0.
+        observed: (switches, features, rivals), the ρ_g that each switch is compared with. One of them is 0.
         switched: without features, (switches, joint actions): where each switch takes each joint action.
     """
 
@@ -36,11 +36,11 @@ class Problem:
         """The log of σ for `theta`, and the log of its normaliser."""
         exponents = self.gains @ -theta.ravel()
         greatest = exponents.max()
-        log_normaliser = greatest + math.log(np.exp(exponents - greatest).sum())
+        log_normaliser = greatest + math.log(np.exp(np.maximum(exponents - greatest, -200)).sum())
         return exponents - log_normaliser, log_normaliser
 
     def dual_value(self, theta: Floats) -> float:
-        return float((self.observed @ theta[:, :, None]).max(axis=1).sum() + self.play(theta)[1])
+        return float((theta[:, None] @ self.observed).max(axis=2).sum() + self.play(theta)[1])
 
 
 def observed_gains(gains: Floats, frequencies: Floats) -> Floats:
@@ -51,8 +51,8 @@ def observed_gains(gains: Floats, frequencies: Floats) -> Floats:
 
 def with_features(gains: Floats, observed: Floats, C: float) -> Problem:
     """`gains` and `observed` come from one game for a fit, and from two for a transfer."""
-    rivals = np.tile(observed, (gains.shape[1], 1, 1))
-    return Problem(gains.reshape(len(gains), -1), rivals, C)
+    rivals = np.tile(observed.T, (gains.shape[1], 1, 1))
+    return Problem(gains.reshape(len(gains), -1), np.ascontiguousarray(rivals), C)
 
 
 def without_features(n_actions: tuple[int, ...], frequencies: Floats, C: float) -> Problem:
@@ -64,10 +64,10 @@ def without_features(n_actions: tuple[int, ...], frequencies: Floats, C: float) 
     size, every = len(frequencies), list(switches(n_actions))
     owner = np.array([switch.player for switch in every])
     rank = np.arange(len(every)) - owner.searchsorted(owner)
-    observed = np.zeros((len(n_actions), rank.max() + 2, size))
+    observed = np.zeros((len(n_actions), size, rank.max() + 2))
     for switch, g in zip(every, rank, strict=True):
-        observed[switch.player, g, switch.after] = frequencies[switch.before]
-        observed[switch.player, g, switch.before] = -frequencies[switch.before]
+        observed[switch.player, switch.after, g] = frequencies[switch.before]
+        observed[switch.player, switch.before, g] = -frequencies[switch.before]
     switched = np.tile(np.arange(size), (len(every), 1))
     for row, switch in zip(switched, every, strict=True):
         row[switch.before] = switch.after

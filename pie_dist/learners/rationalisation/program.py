@@ -12,10 +12,10 @@ from pie_dist.learners.rationalisation.problem import Problem
 
 def solve_primal(problem: Problem, solver: str = "CLARABEL", **options: float) -> tuple[Floats, float] | None:
     """θ, which is the constraints' multiplier, and the optimal value; or None if the solver fails."""
-    n_switches, n_rivals, n_features = problem.observed.shape
+    n_switches, n_features, n_rivals = problem.observed.shape
     play = cp.Variable(problem.gains.shape[0])
     shares, slack = cp.Variable((n_switches, n_rivals), nonneg=True), cp.Variable()
-    mixing = sparse.block_diag([sparse.csr_array(rivals.T) for rivals in problem.observed])
+    mixing = sparse.block_diag([sparse.csr_array(rivals) for rivals in problem.observed])
     # As a variable of its own, the excess puts the large matrices in the program once and not twice.
     excess = cp.Variable(n_switches * n_features)
     definition = excess == sparse.csr_array(problem.gains.T) @ play - mixing @ cp.vec(shares, order="C")
