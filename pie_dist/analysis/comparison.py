@@ -11,7 +11,13 @@ import numpy as np
 from pie_dist.errors import InputError, suggest
 from pie_dist.games.game import DEFAULT_ALPHA, Game
 from pie_dist.games.history import History
-from pie_dist.learners import BASELINES, LEARNERS
+from pie_dist.games.states import situations_met
+from pie_dist.learners import BASELINES
+from pie_dist.learners.cbs import CBS
+from pie_dist.learners.icel import ICEL
+from pie_dist.learners.logit import Logit
+from pie_dist.learners.sca import SCA
+from pie_dist.learners.svm import SVM
 from pie_dist.registry import load_class
 from pie_dist.scoring.evaluation import Evaluation, Method, Outcome
 from pie_dist.scoring.names import LOWER_IS_BETTER
@@ -28,23 +34,25 @@ _REFINEMENTS = 2
 class Candidate:
     """A learner, with the values to try for its settings. The first value wins a tie.
 
-    Unless it is asked for by name, it sits out a game with more than `most_choices` steps × actions.
+    Unless it is asked for by name, it sits out a game with more than `most_choices` steps × actions or
+    `most_weights` actions × features, on which it would keep the user waiting.
     """
 
     name: str
     learner: Any
     grid: Mapping[str, Sequence[float]] = field(default_factory=dict)
     most_choices: float = np.inf
+    most_weights: float = np.inf
 
 
-_OFFERED: dict[str, tuple[str, dict[str, Any], dict[str, Sequence[float]], float]] = {
-    "logit": ("logit", {}, {"C": (100, 10, 1, 0.1, 1000, 10_000)}, np.inf),
-    "svm": ("svm", {}, {"C": (1, 10, 0.1, 100)}, 500_000),
-    "svm-rbf": ("svm", {"kernel": "rbf"}, {"C": (1, 10, 0.1)}, 1500),
-    "sca": ("sca", {}, {"epsilon": (1.0, 0.8)}, 50_000),
-    "cbs": ("cbs", {}, {"epsilon": (0.9,)}, 5000),
-    "icel": ("icel", {}, {}, 50_000),
-}
+_OFFERED = (
+    Candidate("logit", Logit(), {"C": (100, 10, 1, 0.1, 1000, 10_000)}),
+    Candidate("svm", SVM(), {"C": (1, 10, 0.1, 100)}, most_choices=500_000),
+    Candidate("svm-rbf", SVM(kernel="rbf"), {"C": (1, 10, 0.1)}, most_choices=1500),
+    Candidate("sca", SCA(), {"epsilon": (1.0, 0.8)}, most_choices=50_000, most_weights=300),
+    Candidate("cbs", CBS(), most_choices=5000, most_weights=40),
+    Candidate("icel", ICEL(), most_choices=50_000, most_weights=100),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,19 +87,17 @@ class Comparison:
 
 def candidates(learners: Sequence[Any], prefix: str) -> list[Candidate]:
     """The learners asked for by name, as `module:Class` or as instances; by default all that are offered."""
-    if not learners:
-        return [_offered(name) for name in _OFFERED]
-    asked = []
+    offered, asked = {each.name: each for each in _OFFERED}, []
     for learner in learners:
         if not isinstance(learner, str):
             asked.append(Candidate(type(learner).__name__, learner))
         elif ":" in learner:
             asked.append(Candidate(learner, load_class(learner, {}, f"{prefix}learner")()))
-        elif learner.lower() in _OFFERED:
-            asked.append(replace(_offered(learner.lower()), most_choices=np.inf))
+        elif learner.lower() in offered:
+            asked.append(replace(offered[learner.lower()], most_choices=np.inf, most_weights=np.inf))
         else:
-            raise InputError(f"{prefix}learner: '{learner}' is unknown. {suggest(learner, _OFFERED)}")
-    return asked
+            raise InputError(f"{prefix}learner: '{learner}' is unknown. {suggest(learner, offered)}")
+    return asked or list(_OFFERED)
 
 
 def compare(
@@ -116,21 +122,17 @@ def compare(
         return replace(contender, held_out=Evaluation(contender.method, game, split, seed).outcomes(players))
 
     learners = [scored(first)]
-    size = len(game.history) * max(len(game.history.players[i].actions) for i in players)
+    n_actions = max(len(game.history.players[i].actions) for i in players)
+    n_choices, n_weights = n_actions * len(game.history), n_actions * _n_features(tuning)
     for entrant in entrants[1:]:
-        if size > entrant.most_choices:
-            reason = "Slow on this many steps and actions. Ask for it by name to run it."
+        if n_choices > entrant.most_choices or n_weights > entrant.most_weights:
+            reason = "Too slow on a game of this size to run unless asked for by name."
             skipped = [Outcome(i, "skipped", reason) for i in players]
             learners.append(Contender(entrant.name, Method(entrant.learner), held_out=skipped))
         else:
             learners.append(scored(_tuned(entrant, tuning, first.method.alpha, seed)))
     baselines = [scored(Contender(name, Method(load_class(name, BASELINES, name)()))) for name in BASELINES]
     return Comparison(game, learners, baselines, _choose(learners))
-
-
-def _offered(name: str) -> Candidate:
-    registered, settings, grid, most_choices = _OFFERED[name]
-    return Candidate(name, load_class(registered, LEARNERS, "learner")(**settings), grid, most_choices)
 
 
 def _tuned(entrant: Candidate, game: Game, alpha: float | None, seed: int) -> Contender:
@@ -190,6 +192,15 @@ def _clear_lead(rival: Contender, leader: Contender, metric: str) -> float:
     if len(leads) < 3 or leads.mean() <= 2 * leads.std(ddof=1) / np.sqrt(len(leads)):
         return 0.0
     return float(leads.mean())
+
+
+def _n_features(game: Game) -> int:
+    history = game.history
+    if history.given is not None:
+        return history.given.shape[1]
+    if game.state == "beliefs":
+        return len(situations_met(history, 0, np.arange(len(history)))[0])
+    return sum(len(who.actions) for who in history.players) + len(history.environment_names)
 
 
 def _thinned(history: History) -> History:

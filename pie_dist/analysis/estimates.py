@@ -21,10 +21,9 @@ from pie_dist.scoring.evaluation import Method
 LEVEL = 0.95
 # A fit that gets fewer of its own steps right than this is not of an exact best responder.
 _NEARLY_EXACT = 0.95
-_SHARP_C = 10_000
-_SHARP_MESSAGE = (
-    "The player all but always takes its best action, and then bootstrap intervals are too narrow."
-)
+# Between the two, choices flip too sharply for a bootstrap, and err too often for a set.
+_SHARP = 0.88
+_SHARP_MESSAGE = "Nearly always takes its best action, so these intervals may be too narrow."
 _FEWEST_DRAWS = 20
 
 
@@ -86,13 +85,14 @@ def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Es
     if not n_draws:
         return found
     rng = np.random.default_rng([seed, player])
-    if samples := _set_samples(fitter, model):
+    rightly = fitter.share_ranked_rightly(model)
+    if samples := _set_samples(fitter, model, rightly):
         return replace(found, draws=_from_sets(fitter, samples, n_draws, rng), source="consistent set")
     resampling = Resampling.of(rows, method.alpha)
     draws = _bootstrap(fitter, resampling, comparison.alphas, n_draws, rng)
     if resampling.share < 1:
         draws = values + (draws - draws.mean(axis=0)) * np.sqrt(resampling.share)
-    if isinstance(method.learner, Logit) and method.learner.C >= _SHARP_C:
+    if rightly >= _SHARP:
         found = replace(found, message=f"{message} {_SHARP_MESSAGE}".strip())
     return replace(found, draws=draws, source=f"bootstrap by {resampling.unit}")
 
@@ -129,6 +129,11 @@ class _Fitter:
             payoffs[:, played] = known = model.payoffs(self.probes.points)
             payoffs[:, ~played] = known.min(axis=1, keepdims=True) - known.std()
         return model, self.probes.weights @ payoffs
+
+    def share_ranked_rightly(self, model: Any) -> float:
+        if isinstance(model, JointLearner):
+            return 0.0
+        return share_ranked_rightly(model.payoffs(self.rows.X), self.choices[:, self.choices.any(axis=0)])
 
     def normalised(self, answers: Floats) -> Floats:
         """Answers as (…, probes, actions), without the level and the scale that choices cannot reveal."""
@@ -167,13 +172,10 @@ def _from_sets(fitter: _Fitter, samples: Sequence[Floats], count: int, rng: np.r
     return fitter.normalised(answers)
 
 
-def _set_samples(fitter: _Fitter, model: Any) -> list[Floats]:
+def _set_samples(fitter: _Fitter, model: Any, ranked_rightly: float) -> list[Floats]:
     """Samples of the payoffs that fit every move, where the data leave open a set of those."""
     if hasattr(model, "samples_"):
         return [model.samples_.reshape(-1, *model.coef_.shape)]
-    if not hasattr(model, "coef_") or isinstance(model, JointLearner):
-        return []
-    choices = fitter.choices[:, fitter.choices.any(axis=0)]
-    if share_ranked_rightly(model.payoffs(fitter.rows.X), choices) < _NEARLY_EXACT:
+    if ranked_rightly < _NEARLY_EXACT or not hasattr(model, "coef_"):
         return []
     return consistent_payoffs(fitter.rows, fitter.method.alpha, fitter.seed)

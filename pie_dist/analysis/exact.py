@@ -28,7 +28,9 @@ _ALPHA_OFFSETS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4)
 def share_ranked_rightly(payoffs: Floats, choices: Flags) -> float:
     """The share of steps on which each action taken pays more than each action not taken."""
     worst_taken = np.where(choices, payoffs, np.inf).min(axis=1)
-    return float(np.mean(worst_taken > np.where(choices, -np.inf, payoffs).max(axis=1)))
+    lead = worst_taken - np.where(choices, -np.inf, payoffs).max(axis=1)
+    # A step with all actions or none ranks nothing.
+    return float((lead[np.isfinite(lead)] > 0).sum() / max(np.isfinite(lead).sum(), 1))
 
 
 def consistent_payoffs(rows: States, alpha: float, seed: int) -> list[Floats]:

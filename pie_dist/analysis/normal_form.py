@@ -74,4 +74,4 @@ def _symmetric(history: History, table: Floats) -> tuple[tuple[Player, ...], Flo
             if name not in others.actions:
                 return None
             games[:, i, *joint] = table[:, others.actions.index(name), action]
-    return tuple(Player(f"{subject.name} {i + 1}", subject.actions) for i in range(size)), games
+    return tuple(Player(f"subject {i + 1}", subject.actions) for i in range(size)), games

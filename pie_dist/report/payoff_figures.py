@@ -30,7 +30,7 @@ def heat_maps(table: pd.DataFrame, row: str, value: str, name: str, caption: str
     if len(panels) > MOST_PANELS or any(len(grids[0]) == MOST_ROWS for _, grids in panels):
         caption += f" At most {MOST_PANELS} players and {MOST_ROWS} rows are drawn; the CSV file has all."
     panels = panels[:MOST_PANELS]
-    width, height = np.max([_size(grids[0]) for _, grids in panels], axis=0)
+    width, height = np.max([_size(player, grids[0]) for player, grids in panels], axis=0)
     n_across = int(np.clip(_PAGE_WIDTH // width, 1, len(panels)))
     n_down = math.ceil(len(panels) / n_across)
 
@@ -66,11 +66,13 @@ def _grids(entries: pd.DataFrame, row: str, value: str) -> tuple[pd.DataFrame, p
     return values[shown], clear[shown]
 
 
-def _size(values: pd.DataFrame) -> tuple[float, float]:
+def _size(player: str, values: pd.DataFrame) -> tuple[float, float]:
     row_label, column_label = (max(len(_short(label)) for label in axis) for axis in values.axes)
     cell = 0.55 if values.shape[1] <= _MOST_NUMBERED_ACTIONS else min(0.28, 9 / values.shape[1])
     turned = 0.05 * column_label * _is_turned(values)
-    return max(0.6 + 0.075 * row_label + cell * values.shape[1], 2.4), 0.9 + turned + 0.25 * len(values)
+    return max(
+        0.6 + 0.075 * row_label + cell * values.shape[1], 1.2 + 0.075 * (row_label + len(_short(player))), 2.4
+    ), 0.9 + turned + 0.25 * len(values)
 
 
 def _is_turned(values: pd.DataFrame) -> bool:

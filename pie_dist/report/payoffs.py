@@ -18,6 +18,7 @@ from pie_dist.report.payoff_figures import beside_baselines, heat_maps
 MOST_DETAILED_GROUPS = 12
 _DETAILED_OF_MANY = 3
 _MOST_EFFECTS_LISTED = 20
+_MOST_COMBINATIONS = 10
 _CSV_TABLES = ("payoffs", "effects", "best_responses", "equilibria", "scores")
 _Blocks = list[str | pd.DataFrame | Chart]
 
@@ -218,7 +219,12 @@ def _payoffs(analysis: Analysis, suffix: str) -> _Blocks:
         f"Payoffs. A row is {rows}. Blue is above the row's mean and red below, * marks an interval that "
         "excludes the mean, and grey is not identified."
     )
-    charts = heat_maps(analysis.payoffs, "situation", "payoff", f"payoffs{suffix}", caption)
+    table = analysis.payoffs
+    if any(who.simultaneous for who in analysis.group.game.history.players):
+        often = analysis.best_responses.sort_values("times_met", ascending=False, kind="stable")
+        table = table.merge(often.groupby("player").head(_MOST_COMBINATIONS)[["player", "situation"]])
+        caption += f" Of the others' combinations of actions, the {_MOST_COMBINATIONS} commonest are drawn."
+    charts = heat_maps(table, "situation", "payoff", f"payoffs{suffix}", caption)
     return [*charts] or ["No payoff is identified."]
 
 
