@@ -17,16 +17,19 @@ MOST_ENTRIES = 5_000_000
 
 @dataclass(frozen=True, eq=False)
 class Program:
+    """A cvxpy problem, its expressions for the payoffs, and the solver that is surest on it."""
+
     problem: Any
     coef: Any
     intercept: Any
+    solver: str
 
-    def solve(self, solver: str = "CLARABEL", **options: Any) -> Solution | None:
+    def solve(self, **options: Any) -> Solution | None:
         """The optimum, or None if the solver fails to reach it."""
         # The status says all that cvxpy's warnings do.
         with warnings.catch_warnings(action="ignore"):
             try:
-                self.problem.solve(solver=solver, **options)
+                self.problem.solve(**{"solver": self.solver, **options})
             except cp.SolverError:
                 return None
         return Solution(self.coef.value, self.intercept.value) if self.problem.status == cp.OPTIMAL else None
@@ -40,7 +43,7 @@ def svm_program(X: Floats, Y: Flags, C: float) -> Program:
         cp.sum(cp.pos(1 - cp.multiply(signs[:, a], X @ coef[a] + own[a] + shared))) for a in range(n_actions)
     )
     penalty = (cp.sum_squares(coef) + cp.sum_squares(own)) / 2
-    return Program(cp.Problem(cp.Minimize(penalty + C * loss)), coef, own + shared)
+    return Program(cp.Problem(cp.Minimize(penalty + C * loss)), coef, own + shared, "CLARABEL")
 
 
 def sca_program(X: Floats, Y: Flags, epsilon: float, margin: float) -> Program:
@@ -53,7 +56,7 @@ def sca_program(X: Floats, Y: Flags, epsilon: float, margin: float) -> Program:
         rows = X[Y[:, a] & ~Y[:, b]]
         loss += cp.sum(cp.pos(rows @ (epsilon * centred[b] - centred[a]) + margin * rows.sum(axis=1)))
     centring = centred == (np.eye(n_actions) - 1 / n_actions) @ coef
-    return Program(cp.Problem(cp.Minimize(loss), [centring]), coef, cp.Constant(np.zeros(n_actions)))
+    return Program(cp.Problem(cp.Minimize(loss), [centring]), coef, cp.Constant(np.zeros(n_actions)), "HIGHS")
 
 
 def last_resort(program: Callable[[], Program], X: Floats, Y: Flags, best: Solution, remedy: str) -> Solution:

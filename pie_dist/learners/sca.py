@@ -1,6 +1,6 @@
 """PIE's soft constraints approach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ TOLERANCE = 1e-5
 MOST_PAYOFFS = 10_000
 """The most actions × features. Their normal equations take 800 MB."""
 MOST_CONSTRAINTS = 20_000_000
-"""The most pairs of an action taken and one not taken, over all steps. They take 2 GB."""
+"""The most pairs of an action taken and one not taken, over all steps. They take 2.5 GB."""
 
 
 @dataclass(eq=False)
@@ -26,7 +26,8 @@ class SCA(ConstraintLearner):
 
         min  Σ max(0, ε·(w_b − w̄)·x_t − (w_a − w̄)·x_t + δ·‖x_t‖₁),    0 ≤ w ≤ 1
 
-    Where several payoffs are optimal, the answer lies in their middle, not at a corner.
+    Adding one vector to every action's changes nothing, so the answer is the least such: each feature's worst
+    action gets 0. Where the differences between actions have several optima, it lies amid them.
 
     Args:
         epsilon: ε. An action taken need only beat this share of another's payoff.
@@ -49,13 +50,12 @@ class SCA(ConstraintLearner):
         solution = Solution(np.empty((Y.shape[1], X.shape[1])), np.zeros(Y.shape[1]))
         # Scaling the states scales the objective only.
         scaled = X / X.max()
-        if minimise(scaled, by_action, epsilon, margin * scaled.sum(axis=1), TOLERANCE, solution.coef):
-            return solution
+        if not minimise(scaled, by_action, epsilon, margin * scaled.sum(axis=1), TOLERANCE, solution.coef):
+            from pie_dist.learners.hinge_programs import last_resort, sca_program
 
-        from pie_dist.learners.hinge_programs import last_resort, sca_program
-
-        remedy = "Scale each feature to [0, 1]."
-        return last_resort(lambda: sca_program(scaled, Y, epsilon, margin), X, Y, solution, remedy)
+            remedy = "Scale each feature to [0, 1]."
+            solution = last_resort(lambda: sca_program(scaled, Y, epsilon, margin), X, Y, solution, remedy)
+        return replace(solution, coef=solution.coef - solution.coef.min(axis=0))
 
 
 def _check_size(X: Floats, by_action: Flags) -> None:

@@ -52,16 +52,15 @@ class PerPlayerChecks(CommonChecks):
                 ("payoffs(X)", learner.payoffs(X), (len(X), n_actions)),
                 ("payoffs(X[:1])", learner.payoffs(X[:1]), (1, n_actions)),
                 ("predict(X)", learner.predict(X), y.shape),
-                ("coef_", getattr(learner, "coef_", None), (n_actions, X.shape[1])),
-                ("intercept_", getattr(learner, "intercept_", None), (n_actions,)),
             ]
+            for name, shape in {"coef_": (n_actions, X.shape[1]), "intercept_": (n_actions,)}.items():
+                if hasattr(learner, name):
+                    shapes.append((name, getattr(learner, name), shape))
             if hasattr(learner, "predict_proba"):
                 shapes.append(("predict_proba(X)", learner.predict_proba(X), (len(X), n_actions)))
             for name, value, shape in shapes:
-                require(
-                    (value is None and name.endswith("_")) or np.shape(value) == shape,
-                    f"With {n_actions} actions, {name} has shape {np.shape(value)}, not {shape}.",
-                )
+                found = np.shape(value)
+                require(found == shape, f"With {n_actions} actions, {name} has shape {found}, not {shape}.")
 
     def labels(self, learner: Any) -> None:
         """Columns follow the sorted labels, which skip an action never played. `predict` gives the best."""
@@ -86,7 +85,7 @@ class PerPlayerChecks(CommonChecks):
         require(np.isfinite(payoffs).all(), "Some payoffs are not finite.")
         right = np.mean(payoffs.argmax(axis=1) == (_HELD_OUT @ _COEF.T).argmax(axis=1))
         require(right >= _LEAST_RECOVERY, f"The best action is right in {right:.0%} of new states.")
-        if np.shape(getattr(learner, "coef_", None)) == _COEF.shape:
+        if hasattr(learner, "coef_") and np.shape(learner.coef_) == _COEF.shape:
             true, learned = (coef - np.mean(coef, axis=0) for coef in (_COEF, learner.coef_))
             least = _LEAST_RECOVERY * np.linalg.norm(true) * np.linalg.norm(learned)
             require(np.vdot(true, learned) > least, "coef_ is far from the true payoff vectors.")

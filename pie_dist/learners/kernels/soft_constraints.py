@@ -239,7 +239,8 @@ def _longest(values: Floats, steps: Floats) -> float:
 
 @kernel
 def _advance(values: Floats, steps: Floats) -> None:
-    length = 0.99 * _longest(values, steps)
+    # Going nearer the boundary saves a step on short histories, and costs many on long ones.
+    length = 0.9 * _longest(values, steps)
     for side in range(2):
         for i in range(values.shape[1]):
             values[side, i] += length * steps[side, i]
