@@ -12,7 +12,7 @@ from pydantic import Field
 from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import History
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import SecurityGame, distinct_profiles
 from pie_dist.games.ids.mixture import Mixture
 from pie_dist.learners.base import ShardedLearner
 from pie_dist.settings import NotNegative
@@ -184,17 +184,15 @@ def _rates(history: History) -> Floats:
 
 
 def _columns(history: History) -> Floats:
-    """(players, profiles), without the profiles that are empty or repeat the one before."""
+    """The distinct profiles, as (players, profiles)."""
     rates = _rates(history)
     if not 2 <= rates.shape[1] <= MOST_PLAYERS:
         raise Inapplicable(
             f"α-IDS takes 2 to {MOST_PLAYERS:,} players, and these data have {rates.shape[1]:,}."
         )
-    gaps = np.isnan(rates)
-    repeats = np.append(False, ((rates[1:] == rates[:-1]) | (gaps[1:] & gaps[:-1])).all(axis=1))
     if not ((rates > 0) & (rates < 1)).any():
         raise Inapplicable("α-IDS needs rates between 0 and 1, and these are all 0, 1 or missing.")
-    return np.ascontiguousarray(rates[~repeats & ~gaps.all(axis=1)].T, dtype=np.float64)
+    return np.ascontiguousarray(distinct_profiles(rates).T, dtype=np.float64)
 
 
 def _as_rates(rates: ArrayLike) -> Floats:

@@ -1,4 +1,4 @@
-"""Equilibria by regret minimisation, and what fixing a player's rate does to them."""
+"""Equilibria by regret minimisation."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -59,12 +59,12 @@ def excess_regret(rates: Floats, game: SecurityGame, free: Flags, epsilon: float
 def _settle(
     game: SecurityGame, start: Floats, free: Flags, epsilon: float, rng: np.random.Generator
 ) -> Floats:
-    """Descend from `start`. At a local minimum, redraw the players with regret and their parents."""
+    """Descend from `start`. At a local minimum, shake the players with regret and their parents."""
     from scipy.optimize import Bounds, minimize
 
     bounds = Bounds(np.where(free, 0, start), np.where(free, 1, start))
     best, least, rates = start, np.inf, start
-    for _ in range(_RESTARTS):
+    for restart in range(1, _RESTARTS + 1):
         found = minimize(
             excess_regret,
             rates,
@@ -79,6 +79,7 @@ def _settle(
         stuck = free & (game.regrets(best) > epsilon)
         if not stuck.any():
             break
-        redrawn = free & (stuck | game.transfer[:, stuck].any(axis=1))
-        rates = np.where(redrawn, rng.random(len(best)), best)
+        shaken = free & (stuck | game.transfer[:, stuck].any(axis=1))
+        # Short jumps come first, so that the equilibrium found is a near one.
+        rates = best + shaken * min(2 * restart / _RESTARTS, 1) * (rng.random(len(best)) - best)
     return best

@@ -110,3 +110,10 @@ class SecurityGame:
 
 def regret(rate: Floats, gap: Floats) -> Floats:
     return np.maximum(rate * gap, (rate - 1) * gap)
+
+
+def distinct_profiles(rates: Floats) -> Floats:
+    """Without the profiles that are empty or repeat the one before, which are no new draw from the model."""
+    gaps = np.isnan(rates)
+    repeats = np.append(False, ((rates[1:] == rates[:-1]) | (gaps[1:] & gaps[:-1])).all(axis=1))
+    return rates[~repeats & ~gaps.all(axis=1)]

@@ -13,6 +13,7 @@ PARTICLES = 1000
 _SWEEPS_A_LEVEL = 3
 _SWEEPS_A_DRAW = 40
 _MOST_REJECTIONS = 200
+_PARTICLES_FOR_MEANS = 20_000
 _MOST_WORK = 25_000_000
 _MOST_LEVELS_A_PLAYER = 40
 
@@ -83,9 +84,7 @@ class Particles:
 
 def draw_mixture(game: SecurityGame, n_profiles: int, noise: float, rng: np.random.Generator) -> Floats:
     """Profiles uniform on the ε-equilibria or, with probability `noise`, on the rest of the cube."""
-    # Chains cross slowly between distant equilibria, so each profile gets its own while that is affordable.
-    count = max(min(n_profiles, _MOST_WORK // game.n_players**2), PARTICLES)
-    rates = Particles(game, rng, count).draw(n_profiles)
+    rates = Particles(game, rng, _affordable(game, n_profiles)).draw(n_profiles)
     pending = np.flatnonzero(rng.random(n_profiles) < noise)
     # The limit matters only where nearly every profile is an equilibrium, and there is no rest to draw from.
     for _ in range(_MOST_REJECTIONS):
@@ -94,3 +93,16 @@ def draw_mixture(game: SecurityGame, n_profiles: int, noise: float, rng: np.rand
         rates[pending] = rng.random((len(pending), game.n_players))
         pending = pending[game.is_equilibrium(rates[pending])]
     return rates
+
+
+def mean_rates(
+    game: SecurityGame, rng: np.random.Generator, fixed: Mapping[int, float] | None = None
+) -> Floats:
+    """(players,): the mean over all ε-equilibria, with the players in `fixed` held at the given rates."""
+    count = _affordable(game, _PARTICLES_FOR_MEANS)
+    return Particles(game, rng, count, fixed).draw(count).mean(axis=0)
+
+
+def _affordable(game: SecurityGame, wanted: int) -> int:
+    """Chains cross slowly between distant equilibria, so each draw gets its own particle while it can."""
+    return max(min(wanted, _MOST_WORK // game.n_players**2), PARTICLES)

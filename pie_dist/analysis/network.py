@@ -1,0 +1,205 @@
+"""From a table of rates to the network of risk behind them, its equilibria and its what-ifs."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from pie_dist.analysis import edge_test, network_tables
+from pie_dist.analysis.payoff_tables import joined
+from pie_dist.arrays import Floats, Ints
+from pie_dist.errors import InputError, suggest
+from pie_dist.files.formats import Source
+from pie_dist.files.rate_options import RateOptions
+from pie_dist.files.rates import RateGroup, read_rates
+from pie_dist.files.spelling import fold
+from pie_dist.games.history import History
+from pie_dist.games.ids.equilibria import equilibrium_path
+from pie_dist.games.ids.game import SecurityGame, distinct_profiles
+from pie_dist.learners.ids import IDS
+from pie_dist.scoring.splits import hold_out
+
+Scenario = Mapping[str, float]
+"""The rates at which some players are fixed."""
+
+_TABLES = ("edges", "players", "equilibria", "what_ifs", "fits")
+_FIXING = re.compile(r"\s*(.+?)\s*=\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*(?:,(?=.*=)|$)")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """One group's results. The tables are those of `Networks`, without the columns of `by`.
+
+    `game` has the reported edges only, and is `None` if there are none.
+    """
+
+    group: RateGroup
+    game: SecurityGame | None
+    edges: pd.DataFrame
+    players: pd.DataFrame
+    equilibria: pd.DataFrame
+    what_ifs: pd.DataFrame
+    fits: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Networks:
+    """The results for all groups. Each table starts with the columns of `by`.
+
+    Attributes:
+        edges: each transfer of risk that beats the null.
+        players: each player's parameters, and how many profiles served it.
+        equilibria: the rates that regret minimisation reaches from the mean rates, as ε shrinks.
+        what_ifs: each player's expected rate before and after some rates are fixed.
+        fits: for each group, the size of the data, the held-out scores and the verdict.
+        networks: the same for each group, with its game, its profiles and the notes on reading them.
+    """
+
+    edges: pd.DataFrame
+    players: pd.DataFrame
+    equilibria: pd.DataFrame
+    what_ifs: pd.DataFrame
+    fits: pd.DataFrame
+    networks: list[Network]
+
+
+def infer_ids(
+    source: Source,
+    *,
+    fix: Scenario | Sequence[Scenario | str] | str = (),
+    lam: float | None = None,
+    epsilon: float | None = None,
+    **options: Any,
+) -> Networks:
+    """Learn who transfers risk to whom from the rates in a file or a DataFrame.
+
+    Args:
+        fix: a what-if such as `{"Ohio": 0.9}`, or a list of them.
+        lam, epsilon: as for `IDS`, which chooses them by default.
+        options: those of `pie ids` that describe the table, such as `actor`, `rate`, `time` and `by`.
+    """
+    table = RateOptions.checked(options)
+    groups = read_rates(source, table)
+    scenarios = checked_scenarios(fix, groups, table.prefix)
+    learner = IDS(lam, epsilon, random_state=table.seed)
+    return gather(analyse(group, learner, scenarios) for group in groups)
+
+
+def checked_scenarios(fix: Any, groups: Sequence[RateGroup], prefix: str) -> list[Scenario]:
+    """What-ifs from mappings or from texts such as `A=0.9,B=40%`, under the players' own spellings."""
+    names = {fold(player.name): player.name for group in groups for player in group.game.history.players}
+    scenarios: list[Scenario] = []
+    for each in [fix] if isinstance(fix, str | Mapping) else fix or ():
+        rates = each if isinstance(each, Mapping) else _parsed(each, prefix)
+        for name, rate in rates.items():
+            if fold(str(name)) not in names:
+                raise InputError(f"{prefix}fix: there is no player '{name}'. {suggest(name, names.values())}")
+            if not (isinstance(rate, int | float | np.number) and 0 <= rate <= 1):
+                raise InputError(f"{prefix}fix: {rate!r} is no rate for '{name}'. Write it as 0.9 or as 90%.")
+        scenarios += [{names[fold(str(name))]: float(rate) for name, rate in rates.items()}] if rates else []
+    return scenarios
+
+
+def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Network:
+    history = group.game.history
+    observed = _observed(group, np.arange(len(history)))
+    # The matrices are small, and BLAS threads would only wait for each other.
+    with threadpool_limits(1):
+        found = _learn(learner, history, observed)
+        game = found.model.game_ if found.n_edges else None
+        names = [player.name for player in history.players]
+        means, rng = np.nanmean(observed, axis=0), np.random.default_rng(learner.random_state)
+        equilibria = network_tables.equilibria(equilibrium_path(game, means, rng) if game else [], names)
+        what_ifs = network_tables.what_ifs(game, names, means, scenarios, rng)
+        scores = _held_out_scores(learner, group) if found.n_edges else {}
+    fit = {
+        "players": len(names),
+        "profiles": len(observed),
+        "complete_profiles": int(np.isfinite(observed).all(axis=1).sum()),
+        "drawn_profiles": 0 if group.means is None else len(history),
+        "proposed_edges": found.n_proposed,
+        "edges": found.n_edges,
+        "lam": found.model.lam_,
+        "epsilon": np.nan if game is None else game.epsilon,
+        **{name: scores.get(name, np.nan) for name in ("pi_hat", "pi", "log_likelihood")},
+        "verdict": _verdict(found, group, len(distinct_profiles(observed))),
+    }
+    edges = network_tables.edges(game, names, means, found.p_values)
+    players = network_tables.players(game, names, observed)
+    return Network(group, game, edges, players, equilibria, what_ifs, pd.DataFrame([fit]))
+
+
+def gather(networks: Iterable[Network]) -> Networks:
+    done = list(networks)
+    tables = {name: joined([(each.group.by, getattr(each, name)) for each in done]) for name in _TABLES}
+    return Networks(**tables, networks=done)
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """`model` is refitted on the edges that beat the null, if any do."""
+
+    model: IDS
+    p_values: Floats
+    n_proposed: int
+    n_edges: int
+
+
+def _learn(learner: IDS, history: History, observed: Floats) -> _Found:
+    model = IDS(**learner.get_params()).fit_history(history)
+    p_values = edge_test.edge_p_values(model.game_, distinct_profiles(observed))
+    n_proposed = int(np.count_nonzero(model.transfer_))
+    if model.status_ != "ok" or not (passed := p_values < edge_test.LEVEL).any():
+        return _Found(model, p_values, n_proposed, 0)
+    model = model.restricted(passed, history)
+    return _Found(
+        model, p_values, n_proposed, int(np.count_nonzero(model.transfer_)) * (model.status_ == "ok")
+    )
+
+
+def _observed(group: RateGroup, steps: Ints) -> Floats:
+    """The table's own profiles behind `steps`. Draws around them are no evidence of an edge."""
+    rates = group.game.history.rates
+    assert rates is not None
+    return (
+        rates[steps]
+        if group.means is None
+        else group.means[np.unique(steps * len(group.means) // len(rates))]
+    )
+
+
+def _held_out_scores(learner: IDS, group: RateGroup) -> dict[str, float]:
+    """Of the whole procedure, repeated without the held-out profiles."""
+    history, split = group.game.history, hold_out(group.game)
+    found = _learn(learner, history.take(split.train), _observed(group, split.train))
+    return found.model.held_out_metrics(history.take(split.test)) if found.n_edges else {}
+
+
+def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
+    if found.n_edges:
+        return f"Of {found.n_proposed:,} edges that the learner proposed, {found.n_edges:,} beat the null."
+    if group.means is not None and len(group.means) == 1:
+        return (
+            "No edges. Each player has one mean, and independent draws around those means cannot show any "
+            "edge. That takes profiles from many times or places."
+        )
+    if n_distinct < edge_test.FEWEST_PROFILES:
+        return (
+            f"No edges. Testing one takes {edge_test.FEWEST_PROFILES} different profiles or more, and "
+            f"the table has {n_distinct}."
+            + ("" if group.means is None else " Independent draws cannot show any edge.")
+        )
+    if found.model.status_ != "ok":
+        return f"No edges. {found.model.message_}"
+    return f"No edges. The learner proposed {found.n_proposed:,}, and none beats a shared trend and chance."
+
+
+def _parsed(text: Any, prefix: str) -> dict[str, float]:
+    found = list(_FIXING.finditer(str(text)))
+    if not found or found[-1].end() < len(text):
+        raise InputError(f"{prefix}fix: {text!r} is not allowed. Write PLAYER=RATE, such as Ohio=0.9.")
+    return {match[1]: float(match[2]) / (100 if match[3] else 1) for match in found}

@@ -1,0 +1,203 @@
+"""The output folder of `pie ids`: its tables and the page."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from pie_dist.analysis.edge_test import LEVEL
+from pie_dist.analysis.network import Network, Networks
+from pie_dist.files.output import make_folder, write_csv
+from pie_dist.files.selection import describe_group
+from pie_dist.report import network_figures
+from pie_dist.report.page import Chart, Section, write_report
+
+MOST_DETAILED_GROUPS = 12
+_CSV_TABLES = ("edges", "players", "equilibria", "what_ifs")
+_VISIBLE_CHANGE = 0.02  # Smaller changes are within the noise of sampling.
+_Blocks = list[str | pd.DataFrame | Chart]
+
+_HOW_TO_READ = (
+    "Each player invests in protection at some rate, and one who abstains passes a risk to another with "
+    "probability q, the transfer. Δ is a player's cost of investing less that of abstaining, and rises or "
+    "falls with the risk that reaches it. A profile is an ε-equilibrium when no player could save more "
+    "than ε.",
+    "An edge is reported only if it beats a null in which the source's rate follows time and the other "
+    "players' general level, and is otherwise its own. The p-values allow for the search among all edges, "
+    f"and the threshold is {LEVEL:g}. An edge is a tie between rates that the model reads as a transfer of "
+    "risk; something else that a few players share can also make one.",
+    "Rates identify only q and the intercept and slope of Δ/ε. For a target with one parent they identify "
+    "only the product of slope and q, so its q is set to 0.5 and marked as not identified. An edge's effect, "
+    "the change in the target's Δ/ε when the source abstains, is always identified. The example C, L, p and "
+    "α are one of many sets that are consistent with the fit, and are not estimates.",
+)
+_WHAT_IF = (
+    "Before and after are each player's mean rate over all ε-equilibria, which is what the model expects to "
+    "see. The equilibrium is the one that regret minimisation reaches from the mean rates, and may be one of "
+    "several."
+)
+
+
+def write_networks(result: Networks, folder: str | PathLike[str], title: str = "Transfers of risk") -> Path:
+    """Write every output file of `pie ids`, and return the page's path."""
+    folder = Path(folder)
+    make_folder(folder)
+    # An earlier run's figures would pass for this one's.
+    for kind in ("network", "equilibrium", "what-if"):
+        for path in folder.glob(f"figures/{kind}*.p??"):
+            path.unlink()
+    for name in _CSV_TABLES:
+        write_csv(getattr(result, name), folder / f"{name}.csv")
+    first = result.networks[0]
+    sections = (
+        _by_group(result) if first.group.by else [Section(*each) for each in _details(first, "").items()]
+    )
+    summary = {"verdict": verdict(result)} | {name: getattr(result, name) for name in ("fits", *_CSV_TABLES)}
+    groups = [{"by": each.group.by, "notes": each.group.notes} for each in result.networks]
+    sections.append(Section("How to read this", _HOW_TO_READ))
+    return write_report(folder, title, verdict(result), sections, summary | {"groups": groups})
+
+
+def verdict(result: Networks) -> str:
+    if not result.networks[0].group.by:
+        return str(result.networks[0].fits["verdict"][0])
+    with_edges = sum(each.game is not None for each in result.networks)
+    return f"Edges beat the null in {with_edges:,} of {len(result.networks):,} groups."
+
+
+def digest(result: Networks) -> str:
+    """What the command prints."""
+    first = result.networks[0]
+    if not first.group.by:
+        what_ifs = [_what_if_sentence(str(label), rows) for label, rows in _scenarios(first)]
+        return "\n".join([*_data(first), "", verdict(result), *_scores(first), *what_ifs])
+    lines = [f"{describe_group(each.group.by)}: {each.fits['verdict'][0]}" for each in result.networks]
+    return "\n".join([*first.group.notes, "", *lines, "", verdict(result)])
+
+
+def _by_group(result: Networks) -> list[Section]:
+    detailed = sorted(result.networks, key=lambda each: each.game is None)[:MOST_DETAILED_GROUPS]
+    overview: _Blocks = [result.fits.dropna(axis=1, how="all")]
+    if len(detailed) < len(result.networks):
+        overview.append(f"{len(detailed)} groups follow, those with edges first. The files hold them all.")
+    sections = [Section("All groups", overview)]
+    for number, each in enumerate(detailed, 1):
+        blocks = [block for blocks in _details(each, f"-{number}").values() for block in blocks]
+        sections.append(Section(describe_group(each.group.by), [each.fits["verdict"][0], *blocks]))
+    return sections
+
+
+def _details(network: Network, suffix: str) -> dict[str, _Blocks]:
+    players = network.players
+    data: _Blocks = [*_data(network), players[["player", "mean_rate", "profiles", "profiles_used"]]]
+    if network.game is None:
+        return {"What if": _what_ifs(network, suffix), "The data": data}
+    return {
+        "The network": [
+            *_scores(network),
+            network_figures.network(f"network{suffix}", network.edges, players),
+            network.edges.assign(p_value=network.edges["p_value"].map(_p_value_text)),
+        ],
+        "Substitutes and complements": [
+            *_relations(players),
+            players.drop(columns=["mean_rate", "profiles", "profiles_used"]),
+        ],
+        "Equilibria": _equilibria(network, suffix),
+        "What if": _what_ifs(network, suffix),
+        "The data": data,
+    }
+
+
+def _data(network: Network) -> list[str]:
+    fit, players = network.fits.iloc[0], network.players
+    n_profiles = int(fit["profiles"])
+    lines = [f"{fit['players']:,} players and {n_profiles:,} profile{'s' * (n_profiles != 1)}."]
+    if fit["drawn_profiles"]:
+        lines.append(
+            f"The game is fitted to {fit['drawn_profiles']:,} profiles drawn around the table's means. Its "
+            "edges are tested on the means alone."
+        )
+    if gaps := n_profiles - fit["complete_profiles"]:
+        missing, used = 1 - players["profiles"].mean() / n_profiles, players["profiles_used"]
+        lines.append(
+            f"Profiles with gaps: {gaps:,}, with {missing:.1%} of all rates missing. None is filled in. A "
+            "profile serves each player whose own and parents' rates it has, which leaves a player from "
+            f"{used.min():,} to {used.max():,} profiles."
+        )
+    return [*lines, *network.group.notes]
+
+
+def _scores(network: Network) -> list[str]:
+    fit = network.fits.iloc[0]
+    if network.game is None:
+        return []
+    if pd.isna(fit["pi_hat"]):
+        return ["Learned again without a quarter of the profiles, no edge beats the null."]
+    return [
+        f"Learned again without a quarter of the profiles, the game has {fit['pi_hat']:.0%} of that quarter "
+        f"as ε-equilibria, against a share π = {fit['pi']:.2g} of all possible profiles."
+    ]
+
+
+def _relations(players: pd.DataFrame) -> list[str]:
+    meanings = {
+        "complement": "Complements, who gain more from investing the more their parents invest",
+        "substitute": "Substitutes, who gain less from investing the more their parents invest",
+    }
+    named = {relation: players["player"][players["relation"] == relation] for relation in meanings}
+    return [f"{meaning}: {', '.join(named[relation]) or 'none'}." for relation, meaning in meanings.items()]
+
+
+def _equilibria(network: Network, suffix: str) -> _Blocks:
+    steps = [rows for _, rows in network.equilibria.groupby("epsilon", sort=False)]
+    last, players = steps[-1].iloc[0], network.players
+    text = (
+        f"Regret is minimised from the mean rates while ε shrinks from {steps[0]['epsilon'].iloc[0]:.2g} to "
+        f"{last['epsilon']:.2g}. The game may have other equilibria."
+    )
+    if not last["reached"]:
+        text += f" The search stopped short, at a regret of {last['regret']:.2g}."
+    if (players["parents"] == 0).any():
+        text += (
+            " A player without parents has one best response whatever the others do, and so tends to 0 or 1."
+        )
+    rates = {"mean rate": players["mean_rate"].to_numpy(), "equilibrium": steps[-1]["rate"].to_numpy()}
+    table = {"player": players["player"], "mean rate": players["mean_rate"]}
+    table |= {f"ε = {rows['epsilon'].iloc[0]:.2g}": rows["rate"].reset_index(drop=True) for rows in steps}
+    caption = "Each player's mean rate, and its rate in the equilibrium of the smallest ε."
+    chart = network_figures.moves(f"equilibrium{suffix}", caption, list(players["player"]), rates)
+    return [text, chart, pd.DataFrame(table).round(3)]
+
+
+def _what_ifs(network: Network, suffix: str) -> _Blocks:
+    blocks: _Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
+    for number, (label, rows) in enumerate(_scenarios(network), 1):
+        blocks.append(_what_if_sentence(str(label), rows))
+        if network.game is not None:
+            rates = {"before": rows["before"].to_numpy(), "after": rows["after"].to_numpy()}
+            caption = f"Expected rates before and after fixing {label}."
+            blocks.append(
+                network_figures.moves(f"what-if{suffix}-{number}", caption, list(rows["player"]), rates)
+            )
+            moved = rows[rows["fixed"] | (rows["change"].abs() >= _VISIBLE_CHANGE)]
+            blocks.append(moved[["player", "before", "after", "change", "equilibrium"]].round(3))
+    return blocks
+
+
+def _scenarios(network: Network) -> list[tuple[object, pd.DataFrame]]:
+    return list(network.what_ifs.groupby("what_if", sort=False))
+
+
+def _what_if_sentence(label: str, rows: pd.DataFrame) -> str:
+    moved = rows[~rows["fixed"] & (rows["change"].abs() >= _VISIBLE_CHANGE)]
+    if moved.empty:
+        return f"Fixing {label} moves no other player by as much as {_VISIBLE_CHANGE}."
+    most = moved.iloc[moved["change"].abs().argmax()]
+    return (
+        f"Fixing {label} moves {len(moved):,} of the other players. {most['player']} moves most, from "
+        f"{most['before']:.2f} to {most['after']:.2f}."
+    )
+
+
+def _p_value_text(p_value: float) -> str:
+    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
