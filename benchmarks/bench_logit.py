@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Row, Timing, growth, measure, speed_up
 from pie_dist import History, Logit, states
 from pie_dist.games.families.linear import Linear
+from pie_dist.games.families.matrix import Matrix
 from pie_dist.learners.kernels.design import typical_size
 
 C = 100.0
@@ -24,6 +26,7 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
     for size in SIZES:
         yield from against_peer("×".join(f"{n:,}" for n in size), *linear_play(rng, *size))
     yield from against_peer("30,000 collinear, repeated states", *habitual_play(rng))
+    yield from against_peer("5×5×1,000 beliefs", *responses_to_beliefs(rng))
     for players, actions, length in [(5, 5, 100_000), (50, 10, 5000)]:
         small, large = (
             measure(partial(Logit().fit, *linear_play(rng, players, actions, steps)))
@@ -44,12 +47,20 @@ def habitual_play(rng):
     return rows.X, moves[rows.steps, 0]
 
 
+def responses_to_beliefs(rng):
+    history = Matrix(players=5, actions=5, episodes=40, held_out_episodes=1, noise=0.1).generate(rng).history
+    rows = states(history, 0, "beliefs")
+    return rows.X, history.moves[rows.steps, 0]
+
+
 def against_peer(name, X, y) -> Iterator[Row]:
     plain, fitted = (measure(partial(Logit(C, lapse).fit, X, y)) for lapse in (0.0, None))
     assert plain.result.status_ == fitted.result.status_ == "ok"
     constant = typical_size(X)
     extended = np.column_stack([X, np.full(len(X), constant)])
     ours = objective(extended, y, np.column_stack([plain.result.coef_, plain.result.intercept_ / constant]))
+    if np.mean(X != 0) < 0.1:
+        extended = sparse.csr_array(extended)
     solvers = ["lbfgs", "newton-cg"] + (["newton-cholesky"] if X.shape[1] <= 100 else [])
     peer = min((accurate_fit(solver, extended, y, ours) for solver in solvers), key=lambda each: each.seconds)
     against = f"`LogisticRegression`, {peer.result.solver}"

@@ -86,7 +86,7 @@ class CBS(ConstraintLearner):
         sample = sample_uniformly(rounding, self.chains, self.ess, self.max_work, rng)
 
         draws = sample.draws.reshape(self.chains, -1, n_actions, n_features)
-        self.samples_ = np.full((*draws.shape[:2], len(self.played_), n_features), np.nan)
+        self.samples_ = np.full((*draws.shape[:2], len(self.classes_), n_features), np.nan)
         self.samples_[:, :, self.played_] = draws
         self.ess_, self.r_hat_ = sample.ess, sample.r_hat
         centroid, intercept = draws.mean(axis=(0, 1)), np.zeros(n_actions)

@@ -184,7 +184,7 @@ class ICEL(JointLearner):
         for player, actions in enumerate(names):
             unplayed = ~np.moveaxis(counts, player, 0).reshape(len(actions), -1).any(axis=1)
             if (~unplayed).sum() == 1:
-                unplayed[:], reason = True, constant_play_message(int(counts.sum()))
+                unplayed, reason = np.ones(len(actions), bool), constant_play_message(int(counts.sum()))
             elif unplayed.any():
                 reason = unplayed_message(np.array(actions)[unplayed])
             else:

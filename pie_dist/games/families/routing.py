@@ -79,7 +79,7 @@ class Routing:
 
 def _equilibrium(payoffs: Floats) -> Floats:
     """(joint actions,): the play of greatest entropy under which no switch gains more than `SLACK`."""
-    from scipy.optimize import minimize
+    from scipy.optimize import Bounds, minimize
     from scipy.special import logsumexp, softmax
 
     gains = switch_gains(payoffs[..., None])[:, :, 0]
@@ -88,8 +88,12 @@ def _equilibrium(payoffs: Floats) -> Floats:
         exponents = gains @ -prices
         return logsumexp(exponents) + SLACK * prices.sum(), SLACK - softmax(exponents) @ gains
 
-    start, options = np.zeros(gains.shape[1]), {"ftol": 0.0, "gtol": 1e-4 * SLACK, "maxcor": 30}
-    prices = minimize(
-        dual, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=options
-    ).x
-    return softmax(gains @ -prices)
+    best = minimize(
+        dual,
+        np.zeros(gains.shape[1]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(0, np.inf),
+        options={"ftol": 0.0, "gtol": 1e-4 * SLACK, "maxcor": 30},
+    )
+    return softmax(gains @ -best.x)

@@ -4,29 +4,38 @@ import math
 
 import numpy as np
 
-from pie_dist.arrays import Floats
+from pie_dist.arrays import Floats, kernel
 from pie_dist.learners.rationalisation.elimination import descent, eliminate, infeasibility, recover
 from pie_dist.learners.rationalisation.newton_systems import factorise
 from pie_dist.learners.rationalisation.problem import Problem
 
 GAP = 1e-4
 """The duality gap, in nats, at which a fit has converged."""
-_MOST_ITERATIONS = 100
-_TO_BOUNDARY = 0.99
+_MOST_ITERATIONS = 80
+_ROUGH_ITERATIONS = 18
+"""Only a fit that needs more than these needs its Newton matrix in full precision."""
+_TO_BOUNDARY = 0.995
 
 
 def solve_dual(problem: Problem) -> tuple[Floats, float]:
     """(switches, features) θ, and its duality gap, which bounds how far its value is from the optimum."""
+    theta, gap = _follow_path(problem, careful=False)
+    # At a very large C, quick steps can lose the path for good.
+    return (theta, gap) if gap <= GAP else _follow_path(problem, careful=True)
+
+
+# A path that diverges shows in its gap, which is checked.
+@np.errstate(all="ignore")
+def _follow_path(problem: Problem, careful: bool) -> tuple[Floats, float]:
+    """Careful steps are in full precision, and move the slacks and the multipliers by the same share."""
     observed, C = problem.observed, problem.C
     n_switches, n_features, n_rivals = observed.shape
     theta = np.zeros(n_switches * n_features)
     slack = np.repeat([0.1, C / (2 * theta.size), C / 2], [n_switches * n_rivals, 2 * theta.size, 1])
     multiplier = 0.1 / (n_rivals * slack)
     best, least_gap = theta, np.inf
-    for _ in range(_MOST_ITERATIONS):
-        log_play, log_normaliser = problem.play(theta)
-        # Subnormal probabilities would slow every product that they enter.
-        play = np.exp(np.maximum(log_play, -200))
+    for iteration in range(_MOST_ITERATIONS):
+        play, log_normaliser = _distribution(problem.gains @ theta)
         mean_gain = play @ problem.gains
         regret, violation = infeasibility(observed, theta, multiplier, mean_gain)
         gap = regret - mean_gain @ theta + C * violation
@@ -38,22 +47,50 @@ def solve_dual(problem: Problem) -> tuple[Floats, float]:
             break
         system = eliminate(observed, multiplier / slack)
         try:
-            solve = factorise(problem, play, mean_gain, system)
+            solve = factorise(problem, play, mean_gain, system, not careful and iteration < _ROUGH_ITERATIONS)
         except np.linalg.LinAlgError:
             break
 
         pull = np.zeros(len(slack))
         step = solve(descent(observed, system, mean_gain, pull))
         slack_step, multiplier_step, *lengths = recover(observed, system, pull, step, slack, multiplier)
-        complementarity = slack @ multiplier
-        reachable = (slack + min(lengths) * slack_step) @ (multiplier + min(lengths) * multiplier_step)
-        # If the products ran far ahead of the gap, the system would turn singular before the gap closed.
-        centre = max(reachable**3 / complementarity**2, min(gap / 200, complementarity)) / len(slack)
 
-        pull = (centre - slack_step * multiplier_step) / slack
+        pull = _corrected_pull(slack, slack_step, multiplier, multiplier_step, min(lengths), gap)
         step = solve(descent(observed, system, mean_gain, pull))
         slack_step, multiplier_step, *lengths = recover(observed, system, pull, step, slack, multiplier)
-        theta = theta + _TO_BOUNDARY * lengths[0] * step
-        slack += _TO_BOUNDARY * lengths[0] * slack_step
-        multiplier += _TO_BOUNDARY * lengths[1] * multiplier_step
+        dual_share, primal_share = [min(lengths)] * 2 if careful else lengths
+        theta = theta + _TO_BOUNDARY * dual_share * step
+        slack += _TO_BOUNDARY * dual_share * slack_step
+        multiplier += _TO_BOUNDARY * primal_share * multiplier_step
     return best.reshape(n_switches, n_features), float(least_gap)
+
+
+@kernel
+def _distribution(costs: Floats) -> tuple[Floats, float]:
+    """Probabilities in proportion to `exp(−costs)`, and the log of their normaliser."""
+    least, total, play = math.inf, 0.0, np.empty(len(costs))
+    for a in range(len(costs)):
+        least = min(least, costs[a])
+    for a in range(len(costs)):
+        # Subnormal probabilities would slow every product that they enter.
+        play[a] = math.exp(max(least - costs[a], -200.0))
+        total += play[a]
+    for a in range(len(costs)):
+        play[a] /= total
+    return play, math.log(total) - least
+
+
+@kernel
+def _corrected_pull(
+    slack: Floats, slack_step: Floats, multiplier: Floats, multiplier_step: Floats, length: float, gap: float
+) -> Floats:
+    """Mehrotra's aim: the lower the further the predictor got, less the product that it neglected."""
+    present, reached = 0.0, 0.0
+    for c in range(len(slack)):
+        present += slack[c] * multiplier[c]
+        reached += (slack[c] + length * slack_step[c]) * (multiplier[c] + length * multiplier_step[c])
+    # If the products ran far ahead of the gap, the system would turn singular before the gap closed.
+    centre, pull = max(reached**3 / present**2, min(gap / 200, present)) / len(slack), np.empty(len(slack))
+    for c in range(len(slack)):
+        pull[c] = (centre - slack_step[c] * multiplier_step[c]) / slack[c]
+    return pull

@@ -6,10 +6,9 @@ games the wrappers take longer than the work.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dsyrk, dtrsv
+from scipy.linalg.blas import dsyrk, dtrsv, ssyrk
 from scipy.linalg.lapack import dpotrf
 
 from pie_dist.arrays import Floats, Ints, kernel
@@ -23,57 +22,48 @@ _NEGLIGIBLE = 1e-12
 """A joint action less likely than this adds no curvature worth its cost."""
 
 
-def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System) -> Solve:
-    """The inverse of the Newton matrix. Raises `LinAlgError` if rounding errors have left it indefinite."""
-    if problem.switched is None:
-        return _by_coordinates(problem.gains, play, mean_gain, system)
-    return _by_rivals(problem.gains, problem.switched, play, system)
+def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System, rough: bool) -> Solve:
+    """The inverse of the Newton matrix, which if `rough` is quicker and has fewer digits.
 
-
-def _by_coordinates(gains: Floats, play: Floats, mean_gain: Floats, system: System) -> Solve:
-    """With outcome features θ is short, and the matrix is factorised as it is."""
-    matrix = _block_diagonal(system.rivals @ system.rivals.transpose(0, 2, 1), system.diagonal)
-    matrix = _add_gram(matrix, 1.0, system.budget[None])
+    Raises `LinAlgError` if rounding errors have left the matrix indefinite.
+    """
+    if problem.switched is not None:
+        return _by_rivals(problem.switched, play, system, rough)
+    # With outcome features θ is short, and the matrix is factorised as it is.
+    precision, add_gram = (np.float32, ssyrk) if rough else (np.float64, dsyrk)
+    covariance = np.zeros((len(mean_gain), len(mean_gain)), precision, order="F")
     likely = np.flatnonzero(play > _NEGLIGIBLE)
     for start in range(0, len(likely), _BLOCK_ROWS):
-        matrix = _add_gram(
-            matrix, 1.0, _deviations(gains, play, mean_gain, likely[start : start + _BLOCK_ROWS])
-        )
+        rows = _deviations(problem.gains, play, mean_gain, likely[start : start + _BLOCK_ROWS])
+        covariance = add_gram(1.0, rows.T, 1.0, covariance, lower=True, overwrite_c=True)
+    matrix = covariance.T.astype(np.float64)
+    _add_barrier(matrix, 1e-6 if rough else 0.0, system.rivals, system.diagonal, system.budget)
     return _cholesky(matrix)
 
 
-def _by_rivals(gains: Any, switched: Ints, play: Floats, system: System) -> Solve:
+def _by_rivals(switched: Ints, play: Floats, system: System, rough: bool) -> Solve:
     """Without features θ is long, and Woodbury's formula leaves a matrix with a row for each rival.
 
     No coordinate of θ enters two joint actions, so the diagonal plus the covariance has a plain inverse.
     """
-    rivals, budget, diagonal = system.rivals.transpose(0, 2, 1).copy(), system.budget, system.diagonal
-    (n_switches, n_rivals, size), spread = rivals.shape, gains.T
-    damped = 1 / (1 / play + abs(gains) @ (1 / diagonal))
-
-    def covariance_times(weights: Floats, vector: Floats) -> Floats:
-        values = gains @ vector
-        return spread @ (weights * (values - weights @ values / weights.sum()))
-
-    def solve_plain(vector: Floats) -> Floats:
-        return (vector - covariance_times(damped, vector / diagonal)) / diagonal
+    rivals, budget, diagonal = system.rivals, system.budget, system.diagonal
+    (n_switches, size, n_rivals), inverse = rivals.shape, 1 / diagonal
 
     def forward(vector: Floats) -> Floats:
-        return np.append(rivals @ vector.reshape(n_switches, size, 1), budget @ vector)
+        return np.append(vector.reshape(n_switches, 1, size) @ rivals, budget @ vector)
 
     def back(vector: Floats) -> Floats:
-        return (vector[:-1].reshape(n_switches, 1, n_rivals) @ rivals).ravel() + vector[-1] * budget
+        return (rivals @ vector[:-1].reshape(n_switches, n_rivals, 1)).ravel() + vector[-1] * budget
 
-    scaled = rivals / diagonal.reshape(n_switches, 1, size)
-    cross = np.empty((n_switches * n_rivals + 1, size))
-    for block, rows, after in zip(cross[:-1].reshape(rivals.shape), scaled, switched, strict=True):
-        np.subtract(rows[:, after], rows, out=block)
-    cross[-1] = gains @ (budget / diagonal)
-    cross -= (cross @ damped / damped.sum())[:, None]
-    cross *= np.sqrt(damped)
-    small = _block_diagonal(scaled @ rivals.transpose(0, 2, 1), np.ones(len(cross)))
-    small[:, -1] += forward(budget / diagonal)
-    solve_small = _cholesky(_add_gram(small, -1.0, cross.T))
+    scaled = rivals * inverse.reshape(n_switches, size, 1)
+    cross, damped = _cross_terms(switched, play, inverse, scaled, budget * inverse)
+    small, index = np.eye(cross.shape[1]), np.arange(n_switches * n_rivals).reshape(n_switches, n_rivals)
+    small[index[:, :, None], index[:, None]] += scaled.transpose(0, 2, 1) @ rivals
+    small[:, -1] += forward(budget * inverse)
+    solve_small = _cholesky(dsyrk(-1.0, cross.T, 1.0, small.T, lower=True, overwrite_c=True).T)
+
+    def solve_plain(vector: Floats) -> Floats:
+        return (vector - _covariance_times(switched, damped, vector * inverse)) * inverse
 
     def solve_roughly(vector: Floats) -> Floats:
         return solve_plain(vector - back(solve_small(forward(solve_plain(vector)))))
@@ -81,15 +71,58 @@ def _by_rivals(gains: Any, switched: Ints, play: Floats, system: System) -> Solv
     def solve(vector: Floats) -> Floats:
         # Woodbury's formula loses digits as the diagonal spreads; refinement wins them back.
         step = solve_roughly(vector)
-        residual = vector - diagonal * step - covariance_times(play, step) - back(forward(step))
+        if rough:
+            return step
+        residual = vector - diagonal * step - _covariance_times(switched, play, step) - back(forward(step))
         return step + solve_roughly(residual)
 
     return solve
 
 
-def _add_gram(matrix: Floats, factor: float, rows: Floats) -> Floats:
-    """`matrix + factor · rowsᵀ·rows`, in place."""
-    return dsyrk(factor, rows.T, 1.0, matrix.T, lower=True, overwrite_c=True).T
+@kernel
+def _covariance_times(switched: Ints, weights: Floats, vector: Floats) -> Floats:
+    """The sum over joint actions of `weights · (r − r̄)(r − r̄)ᵀ`, times `vector`, for one-hot features."""
+    n_switches, size = switched.shape
+    values, out = np.zeros(size), np.zeros(len(vector))
+    for f in range(n_switches):
+        for a in range(size):
+            values[a] += vector[f * size + switched[f, a]] - vector[f * size + a]
+    total, weighted = 0.0, 0.0
+    for a in range(size):
+        total, weighted = total + weights[a], weighted + weights[a] * values[a]
+    for f in range(n_switches):
+        for a in range(size):
+            if switched[f, a] != a:
+                out[f * size + a] = weights[a] * (weighted / total - values[a])
+                out[f * size + switched[f, a]] = -out[f * size + a]
+    return out
+
+
+@kernel
+def _cross_terms(
+    switched: Ints, play: Floats, inverse: Floats, rivals: Floats, budget: Floats
+) -> tuple[Floats, Floats]:
+    """What the gains share with `rivals` and `budget`, as centred and weighted rows; and the weights."""
+    n_switches, size, n_rivals = rivals.shape
+    width = n_switches * n_rivals + 1
+    cross, damped, mean, total = np.zeros((size, width)), np.empty(size), np.zeros(width), 0.0
+    for a in range(size):
+        looseness = 1 / play[a]
+        for f in range(n_switches):
+            after = switched[f, a]
+            if after != a:
+                looseness += inverse[f * size + after] + inverse[f * size + a]
+                cross[a, -1] += budget[f * size + after] - budget[f * size + a]
+                for g in range(n_rivals):
+                    cross[a, f * n_rivals + g] = rivals[f, after, g] - rivals[f, a, g]
+        damped[a], total = 1 / looseness, total + 1 / looseness
+        for j in range(width):
+            mean[j] += cross[a, j] / looseness
+    for a in range(size):
+        root = math.sqrt(damped[a])
+        for j in range(width):
+            cross[a, j] = root * (cross[a, j] - mean[j] * (1 / total))
+    return cross, damped
 
 
 def _cholesky(matrix: Floats) -> Solve:
@@ -101,16 +134,21 @@ def _cholesky(matrix: Floats) -> Solve:
 
 
 @kernel
-def _block_diagonal(blocks: Floats, diagonal: Floats) -> Floats:
-    """`diag(diagonal)`, plus `blocks` down the diagonal from the top."""
-    matrix, width = np.zeros((len(diagonal), len(diagonal))), blocks.shape[1]
-    for f in range(len(blocks)):
-        for row in range(width):
-            for column in range(width):
-                matrix[f * width + row, f * width + column] = blocks[f, row, column]
-    for j in range(len(diagonal)):
-        matrix[j, j] += diagonal[j]
-    return matrix
+def _add_barrier(matrix: Floats, error: float, rivals: Floats, diagonal: Floats, budget: Floats) -> None:
+    """Complete the Newton matrix from a covariance, first raising its diagonal by its relative `error`."""
+    n_switches, n_features, n_rivals = rivals.shape
+    for i in range(len(matrix)):
+        matrix[i, i] += error * matrix[i, i] + diagonal[i]
+        factor = budget[i]
+        for j in range(len(matrix)):
+            matrix[i, j] += factor * budget[j]
+    for f in range(n_switches):
+        for k in range(n_features):
+            for other in range(k, n_features):
+                total = 0.0
+                for g in range(n_rivals):
+                    total += rivals[f, k, g] * rivals[f, other, g]
+                matrix[f * n_features + k, f * n_features + other] += total
 
 
 @kernel

@@ -36,7 +36,7 @@ class Problem:
         """The log of σ for `theta`, and the log of its normaliser."""
         exponents = self.gains @ -theta.ravel()
         greatest = exponents.max()
-        log_normaliser = greatest + math.log(np.exp(np.maximum(exponents - greatest, -200)).sum())
+        log_normaliser = greatest + math.log(np.exp(exponents - greatest).sum())
         return exponents - log_normaliser, log_normaliser
 
     def dual_value(self, theta: Floats) -> float:
