@@ -118,8 +118,8 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
     rows = [linear_row(rng, size, "LinearSVC", liblinear, ladder, 10) for size in MIDDLE_SIZES]
     yield from rows
     yield geometric_mean("Linear SVM, geometric mean of the three sizes above", rows, 10)
-    # Reaching the accuracy takes minutes here, so the peer gets one loose tolerance and is cut short.
-    yield linear_row(rng, (20, 10, 20_000), "LinearSVC", partial(liblinear, max_iter=500), [0.3], 10, np.inf)
+    # One pass over the five values takes the peer two minutes here, so it gets one loose tolerance.
+    yield linear_row(rng, (20, 10, 20_000), "LinearSVC", partial(liblinear, max_iter=3000), [0.3], 10, np.inf)
 
     # libsvm's time hardly depends on its tolerance.
     targets = zip(MIDDLE_SIZES, (None, 100, 100), strict=True)
