@@ -87,13 +87,15 @@ def states(
     state: StateName = "history",
     alpha: float = DEFAULT_ALPHA,
     train: Ints | None = None,
+    only: Ints | None = None,
 ) -> States:
     """The state before each of a player's observed moves.
 
     `beliefs` is the α-discounted distribution of the others' joint moves. `history` is the α-discounted mean
     of every player's actions, then the environment as last seen. Both use earlier steps of the episode only,
     so its first step gives no row. The columns of `beliefs` and the scale of the environment come from the
-    steps in `train` (by default all), so that held-out steps shape neither.
+    steps in `train` (by default all), so that held-out steps shape neither. With `only`, just those steps
+    give rows.
     """
     if state not in get_args(StateName):
         raise InputError(f"There is no state '{state}'. {suggest(state, get_args(StateName))}")
@@ -102,6 +104,8 @@ def states(
     player = history.index(player)
     train = np.arange(len(history)) if train is None else train
     steps = steps_with_state(history, player, state)
+    if only is not None:
+        steps = steps[_mask(history, only)[steps]]
     if state == "given":
         if history.given is None:
             raise InputError("These data come with no states. Use the state 'beliefs' or 'history'.")

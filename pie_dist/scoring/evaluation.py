@@ -173,7 +173,7 @@ class Evaluation:
         if outcome.status == "degenerate" or not len(self._with_state(player, self.split.train)):
             return outcome
         try:
-            beliefs = states(history, player, "beliefs", self.method.alpha, self.split.train)
+            beliefs = states(history, player, "beliefs", self.method.alpha, self.split.train, self.split.test)
         except Inapplicable as reason:
             return replace(outcome, message=outcome.message or f"No held-out choices were scored. {reason}")
         assert beliefs.situations is not None
