@@ -27,17 +27,17 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield _beside_script(Path(folder), rng)
         yield from _growth(Path(folder), rng)
-    for name, family, target in [
-        ("quantal players", Matrix(response="quantal"), 0.9),
-        ("exact best responders", Matrix(), 0.9),
-        ("best responders who lapse one time in ten", Matrix(noise=0.1), None),
+    for name, family, n_games, target in [
+        ("quantal players", Matrix(response="quantal"), 24, 0.9),
+        ("exact best responders", Matrix(), 12, 0.9),
+        ("best responders who lapse one time in ten", Matrix(noise=0.1), 6, None),
     ]:
         yield Row(
             f"infer: 95% intervals on {name}",
             "the true payoffs",
-            coverage(family, 12, rng),
+            coverage(family, n_games, rng),
             target,
-            note="share covered, 12 games of 3×3×1,000",
+            note=f"share covered, {n_games} games of 3×3×1,000",
         )
 
 

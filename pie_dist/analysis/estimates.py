@@ -11,14 +11,13 @@ import numpy as np
 from pie_dist.analysis.comparison import Comparison
 from pie_dist.analysis.exact import consistent_payoffs, share_ranked_rightly
 from pie_dist.analysis.probes import Probes, probes
-from pie_dist.analysis.resampling import Resampling
+from pie_dist.analysis.resampling import LEVEL, Resampling
 from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.games.states import States, states
 from pie_dist.learners.base import JointLearner, constant_play_message, unplayed_message
 from pie_dist.learners.logit import Logit
 from pie_dist.scoring.evaluation import Method
 
-LEVEL = 0.95
 # A fit that gets fewer of its own steps right than this is not of an exact best responder.
 _NEARLY_EXACT = 0.95
 # Between the two, choices flip too sharply for a bootstrap, and err too often for a set.
@@ -69,7 +68,7 @@ def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Es
     unknown = np.full((len(asked.identified), fitter.choices.shape[1]), np.nan)
     nothing = Estimate(player, asked, unknown, unknown[None][:0])
     if not fitter.ranked.any():
-        taken = np.flatnonzero(fitter.choices.any(axis=0))
+        taken = np.flatnonzero(fitter.played)
         only_action = int(taken[0]) if len(taken) == 1 else None
         return replace(nothing, message=constant_play_message(len(rows.steps)), only_action=only_action)
     model, raw = fitter.fit(slice(None))
@@ -77,7 +76,7 @@ def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Es
     if np.isnan(values).all():
         reason = "The steps do not show how this player's choices depend on the others' or the environment."
         return replace(nothing, message=getattr(model, "message_", "") or reason)
-    played, actions = fitter.choices.any(axis=0), np.array(game.history.players[player].actions)
+    played, actions = fitter.played, np.array(game.history.players[player].actions)
     message = "" if played.all() else unplayed_message(actions[~played])
     if getattr(model, "status_", "ok") == "unconverged":
         message = f"{message} {model.message_}".strip()
@@ -108,17 +107,22 @@ class _Fitter:
     seed: int
 
     @cached_property
+    def played(self) -> Flags:
+        return np.asarray(self.choices.any(axis=0))
+
+    @cached_property
     def ranked(self) -> Flags:
         """The actions that were taken at some steps and not at others. Data bound no other's payoff."""
-        return self.choices.any(axis=0) & ~self.choices.all(axis=0)
+        return self.played & ~self.choices.all(axis=0)
 
     def fit(self, sample: Ints | slice) -> tuple[Any, Floats]:
         """The model, and its answers as (probes, actions). An action that the sample lacks ranks last."""
         rows, model = self.rows, self.method.fresh(self.seed, self.rows.player)
         choices = self.choices[sample]
-        played = choices.any(axis=0)
-        payoffs = np.zeros((len(self.probes.points), len(played)))
+        played = np.asarray(choices.any(axis=0))
+        payoffs: Floats = np.zeros((len(self.probes.points), len(played)))
         if isinstance(model, JointLearner):
+            assert rows.situations is not None
             model.fit_history(rows.history.take(rows.steps[sample]))
             payoffs = self.probes.points @ model.payoff_table(rows.player, rows.situations).T
         elif (choices == choices[0]).all():
@@ -133,7 +137,7 @@ class _Fitter:
     def share_ranked_rightly(self, model: Any) -> float:
         if isinstance(model, JointLearner):
             return 0.0
-        return share_ranked_rightly(model.payoffs(self.rows.X), self.choices[:, self.choices.any(axis=0)])
+        return share_ranked_rightly(model.payoffs(self.rows.X), self.choices[:, self.played])
 
     def normalised(self, answers: Floats) -> Floats:
         """Answers as (…, probes, actions), without the level and the scale that choices cannot reveal."""
@@ -165,7 +169,7 @@ def _bootstrap(
 
 
 def _from_sets(fitter: _Fitter, samples: Sequence[Floats], count: int, rng: np.random.Generator) -> Floats:
-    asked, played = fitter.probes, fitter.choices.any(axis=0)
+    asked, played = fitter.probes, fitter.played
     coef = np.concatenate([rng.choice(each, math.ceil(count / len(samples))) for each in samples])[:count]
     answers = np.zeros((count, len(asked.identified), len(played)))
     answers[..., played] = (asked.weights @ asked.points) @ coef.mT

@@ -73,5 +73,5 @@ def _symmetric(history: History, table: Floats) -> tuple[tuple[Player, ...], Flo
             name = profile_name(np.bincount(np.delete(joint, i), minlength=n_actions), subject.actions)
             if name not in others.actions:
                 return None
-            games[:, i, *joint] = table[:, others.actions.index(name), action]
+            games[:, i][..., *joint] = table[:, others.actions.index(name), action]
     return tuple(Player(f"subject {i + 1}", subject.actions) for i in range(size)), games

@@ -167,6 +167,7 @@ def _true_payoffs(game: Game, found: Estimate) -> Floats | None:
         return game.truth.coef[found.player].T
     if game.truth is None or game.truth.table is None or found.probes.moves is None:
         return None
+    assert found.probes.seen is not None
     true = np.full(found.payoffs.shape, np.nan)
     if (met := np.flatnonzero(found.probes.seen)).size:
         true[met] = game.truth.table(found.player, found.probes.moves[met]).T

@@ -16,6 +16,8 @@ from pie_dist.games.states import States, describe, history_columns, situations_
 MOST_SITUATIONS = 1024
 """A larger payoff table is cut down to the situations that were met most often."""
 _BACKGROUND_STATES = 24
+# Not 0, or two rare actions that coincided once would take the mean state, and so every payoff, with them.
+_MOST_UNSEEN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,9 @@ def probes(rows: States, linear: bool) -> Probes:
         d = X.shape[1]
         weights = sparse.csr_array(np.tile(np.column_stack([np.eye(d), -np.ones(d)]), (2, 1)))
         points = np.eye(d + 1, d)
-        return Probes(points, weights, rows.features, rows.features, None, None, _spanned(X, points, weights))
+        size = np.abs(X).max(axis=0, initial=np.finfo(float).tiny)
+        identified = _spanned(X / size, points, weights)
+        return Probes(points, weights, rows.features, rows.features, None, None, identified)
     moves, seen = _situations(rows.history, rows.player)
     table = rows.at(moves, np.arange(len(X))) if len(X) else np.zeros((len(moves), X.shape[1]))
     if rows.state == "beliefs":
@@ -122,11 +126,9 @@ def _spanned(X: Floats, points: Floats, weights: sparse.csr_array) -> Flags:
     """Whether each weighted sum of points is a combination of the states that occurred.
 
     One that is not, such as the effect of a variable that never changed, is set by the penalty alone.
+    Features are to be of size 1.
     """
     sums = X.sum(axis=0)
-    gram = np.block([[X.T @ X, sums[:, None]], [sums, len(X)]])
-    scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
-    asked = (weights @ np.column_stack([points, np.ones(len(points))])) / scale
-    outside = np.linalg.norm(asked @ vectors[:, values < 1e-10], axis=1)
-    return outside <= 1e-3 * np.linalg.norm(asked, axis=1)
+    values, vectors = np.linalg.eigh(np.block([[X.T @ X, sums[:, None]], [sums, len(X)]]))
+    asked = weights @ np.column_stack([points, np.ones(len(points))])
+    return np.linalg.norm(asked @ vectors[:, values <= 1e-12 * values[-1]], axis=1) <= _MOST_UNSEEN

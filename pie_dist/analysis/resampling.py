@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from pie_dist.arrays import Ints
 from pie_dist.games.states import States
 from pie_dist.scoring.splits import MANY_EPISODES
 
+LEVEL = 0.95
 MOST_ROWS = 10_000
 """From a longer history each sample takes about this many rows, and its deviation is scaled down to suit."""
 
@@ -33,16 +35,14 @@ class Resampling:
         )
         share = min(MOST_ROWS / n_rows, 1)
         if len(starts) * share >= MANY_EPISODES:
-            return cls("episode", starts, lengths, round(len(starts) * share), n_rows)
+            return cls("episode", starts, lengths, _n_drawn(len(starts), share), n_rows)
         if rows.history.independent:
             unit, length = "step", 1
         else:
             # A block is to outlast the state's memory, and yet leave many blocks to draw.
             memory = 1 / max(1 - alpha, 0.01)
             unit, length = "block", math.ceil(max(n_rows ** (1 / 3), min(memory, n_rows / 10)))
-        return cls(
-            unit, np.arange(n_rows), np.full(n_rows, length), math.ceil(share * n_rows / length), n_rows
-        )
+        return cls(unit, np.arange(n_rows), np.full(n_rows, length), _n_drawn(n_rows / length, share), n_rows)
 
     @property
     def share(self) -> float:
@@ -55,3 +55,9 @@ class Resampling:
             lengths = self.lengths[drawn]
             offsets = np.repeat(self.starts[drawn] - np.cumsum(lengths) + lengths, lengths)
             yield np.sort((offsets + np.arange(len(offsets))) % self.n_rows)
+
+
+def _n_drawn(n_units: float, share: float) -> int:
+    """A few less than there are, which widens an interval by as much as Student's t does the normal one."""
+    tail, freedom = (1 + LEVEL) / 2, max(n_units - 1, 3)
+    return max(round(share * freedom * (ndtri(tail) / stdtrit(freedom, tail)) ** 2), 2)

@@ -80,11 +80,12 @@ def infer(
     from pie_dist.analysis.infer import Plan, analyse_all, gather
     from pie_dist.files.histories import read_groups
     from pie_dist.files.output import make_folder
-    from pie_dist.report.payoffs import digest, write_inference
+    from pie_dist.report.payoffs import check_apart, digest, write_inference
 
     sys.path.append(str(Path.cwd()))
     names = [name.strip() for each in learner or () for name in each.split(",")]
     plan = Plan.checked(names, alpha, draws, seed, options)
+    check_apart([file, truth or file], out)
     groups = read_groups(file, options, truth)
     make_folder(out)
     console = Console(stderr=True)
@@ -99,5 +100,6 @@ def infer(
         )
     )
     page = write_inference(result, out, f"Payoffs in {file.name}")
-    print(digest(result))
-    print(f"\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}")
+    text = f"{digest(result)}\n\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}"
+    # A label that the terminal cannot show must not cost the user the summary.
+    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

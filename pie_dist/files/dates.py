@@ -19,7 +19,8 @@ Times = NDArray[Any]
 """Floats or dates."""
 
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\b,?(.*)$"
-_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_MONTH_DOT_YEAR = r"^(0[1-9]|1[0-2])\.((?:19|20)\d\d)$"
+_LIKE_A_DATE = re.compile(rf"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d+[-/]\d|{_MONTH_DOT_YEAR}")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
@@ -31,7 +32,7 @@ def times(column: Column, calendar: bool = False) -> Times:
     if pa.types.is_timestamp(column.cells.type):
         return np.asarray(column.cells).astype("M8[us]")
     first = next((cell.as_py() for cell in column.cells if cell.as_py()), "")
-    if not _MONTH_NAME.search(fold(str(first))) and not re.match(r"\s*\d+[-/]\d", str(first)):
+    if not _LIKE_A_DATE.search(fold(str(first))):
         if column.numeric:
             return _from_numbers(column, calendar)
         if not calendar and (counted := _counted(column)) is not None:
@@ -88,7 +89,7 @@ def _from_texts(column: Column, calendar: bool) -> Dates:
     if calendar:
         # An event belongs to the day on which it happened where it happened.
         texts = texts.str.replace(r"(:\d\d(?:\.\d+)?) ?[+-]\d\d:?\d\d$", r"\1", regex=True)
-    dates = _parse(texts, "ISO8601")
+    dates = _parse(texts.str.replace(_MONTH_DOT_YEAR, r"\2-\1", regex=True), "ISO8601")
     for rewrite in (_with_year_first, _spelled_out):
         if (rest := np.isnat(dates) & (texts != "").to_numpy()).any():
             dates[rest] = rewrite(texts[rest], column, calendar)

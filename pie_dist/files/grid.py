@@ -62,7 +62,7 @@ def table_in_rows(rows: Rows, wanted: set[str], origin: Origin) -> Table:
 
 def names_found(rows: Rows, wanted: set[str]) -> int:
     """The most of `wanted` that one row holds."""
-    return max((len(wanted.intersection(map(fold, row))) for row in rows), default=0)
+    return max((len(wanted.intersection(map(fold, row))) for row in rows if len(row) > 1), default=0)
 
 
 def _records(text: str, separator: str, origin: Origin) -> Iterator[list[str]]:

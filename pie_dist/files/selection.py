@@ -13,7 +13,7 @@ from pie_dist.files.column import Column, Labels
 from pie_dist.files.dates import times
 from pie_dist.files.formats import Source, read_table
 from pie_dist.files.options import TableOptions
-from pie_dist.files.spelling import fold, number_text, written_numbers
+from pie_dist.files.spelling import fold, number_text, plain_numbers, written_numbers
 from pie_dist.files.table import Table
 from pie_dist.games.history import MISSING
 
@@ -60,6 +60,17 @@ def complete_labels(column: Column) -> Labels:
     labels = column.labels()
     column.require(labels.codes != MISSING)
     return labels
+
+
+def identities(column: Column) -> Ints:
+    """The codes of `complete_labels`, found without naming each of many numbered episodes or subjects."""
+    index, texts = column.distinct
+    values = plain_numbers(pa.array(texts, pa.string()))
+    if values is not None and np.isfinite(values).all():
+        numbers, rank = np.unique(values, return_inverse=True)
+        if len(numbers) == len(values):
+            return rank[index]
+    return complete_labels(column).codes
 
 
 def combined(codes: Sequence[Ints], n_rows: int) -> Ints:

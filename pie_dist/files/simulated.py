@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pie_dist.arrays import Ints
 from pie_dist.errors import InputError
 from pie_dist.files.output import make_folder, write_csv
 from pie_dist.games.game import Game, Truth
@@ -70,7 +71,7 @@ def _payoffs(history: History, truth: Truth, player: int) -> pd.DataFrame:
         assert truth.table is not None
         shape = [1 if i == player else len(who.actions) for i, who in enumerate(history.players)]
         if math.prod(shape) <= MOST_SITUATIONS:
-            situations = np.indices(shape).reshape(len(shape), -1).T
+            situations: Ints = np.indices(shape).reshape(len(shape), -1).T
         else:
             situations = situations_met(history, player, np.arange(len(history)))[0]
         payoffs = truth.table(player, situations)

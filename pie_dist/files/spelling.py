@@ -26,6 +26,8 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """What all spellings of one label share."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 

@@ -6,7 +6,7 @@ from pie_dist.arrays import Ints
 from pie_dist.errors import InputError
 from pie_dist.files import variables
 from pie_dist.files.options import HistoryOptions
-from pie_dist.files.selection import combined, complete_labels
+from pie_dist.files.selection import combined, identities
 from pie_dist.files.table import Table
 from pie_dist.files.timeline import Steps, Timeline
 from pie_dist.games.history import MISSING, History, Player
@@ -27,7 +27,7 @@ class Subjects:
         self.groups = table.columns(options.group, "group")
         meeting = [*self.groups, *table.columns(options.episode, "episode")]
         moments = [np.unique(time, return_inverse=True)[1] for time in self.timeline.times]
-        self.meeting = combined([complete_labels(column).codes for column in meeting] + moments, len(table))
+        self.meeting = combined([identities(column) for column in meeting] + moments, len(table))
         self.environment, self.environment_names = variables.environment(table, options)
         self.prefix = options.prefix
 

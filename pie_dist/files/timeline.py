@@ -11,7 +11,7 @@ from pie_dist.errors import InputError
 from pie_dist.files.column import Column
 from pie_dist.files.dates import Dates, Times, from_parts, times
 from pie_dist.files.options import HistoryOptions
-from pie_dist.files.selection import combined, complete_labels
+from pie_dist.files.selection import combined, identities
 from pie_dist.files.table import Table
 
 
@@ -51,7 +51,7 @@ class Timeline:
     def of(cls, table: Table, options: HistoryOptions, episode: Sequence[Column] = ()) -> Self:
         """`episode` holds columns that end an episode besides those in the options."""
         episode = [*episode, *table.columns(options.episode, "episode")]
-        codes = combined([complete_labels(column).codes for column in episode], len(table))
+        codes = combined([identities(column) for column in episode], len(table))
         columns = table.columns(options.time, "time")
         if options.period:
             return cls(columns, codes, [_periods(columns, options.period, options.prefix)], True)

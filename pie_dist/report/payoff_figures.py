@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,11 +91,12 @@ def _heat_map(axes: Axes, player: str, values: pd.DataFrame, clear: pd.DataFrame
             colour = "white" if abs(number) > 0.75 * reach else "black"
             axes.text(x, y, text, ha="center", va="center", fontsize=8, color=colour)
     else:
-        axes.scatter(
-            *np.nonzero(clear.to_numpy(dtype=bool))[::-1], marker="*", s=12, color="black", linewidths=0
-        )
+        down, across = np.nonzero(clear.to_numpy(dtype=bool))
+        axes.scatter(across, down, marker="*", s=12, color="black", linewidths=0)
         axes.set_xlabel(f"Darkest: ±{reach:.2g}")
-    turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if _is_turned(values) else {}
+    turn: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if _is_turned(values) else {}
+    )
     axes.set_xticks(range(numbers.shape[1]), list(map(_short, values.columns)), **turn)
     axes.set_yticks(range(len(numbers)), list(map(_short, values.index)))
     axes.set_title(f"Actions of {_short(player)}")

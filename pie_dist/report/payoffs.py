@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pie_dist.analysis.infer import Analysis, Inference
+from pie_dist.errors import InputError
 from pie_dist.files.nfg import write_nfg
 from pie_dist.files.output import make_folder, write_csv
 from pie_dist.files.selection import describe_group
@@ -39,7 +40,8 @@ def write_inference(result: Inference, folder: str | PathLike[str], title: str =
     """Write every output file of `pie infer`, and return the page's path."""
     folder = Path(folder)
     make_folder(folder)
-    _remove_earlier(folder)
+    if (folder / "summary.json").exists():
+        _remove_earlier(folder)
     for name in _CSV_TABLES:
         write_csv(getattr(result, name), folder / f"{name}.csv")
     analyses = result.analyses
@@ -68,6 +70,14 @@ def write_inference(result: Inference, folder: str | PathLike[str], title: str =
     return write_report(folder, title, verdict(result), sections, summary)
 
 
+def check_apart(inputs: Sequence[Path], folder: Path) -> None:
+    """Refuse a folder in which the output would overwrite an input, such as the true payoffs.csv."""
+    outputs = {(folder / f"{name}.csv").resolve() for name in _CSV_TABLES}
+    for path in inputs:
+        if path.resolve() in outputs:
+            raise InputError(f"--out: the results would overwrite {path}. Choose another folder.")
+
+
 def digest(result: Inference) -> str:
     """What the command prints."""
     analyses = result.analyses
@@ -78,7 +88,9 @@ def digest(result: Inference) -> str:
         table = _tidy(result.players.drop(columns=["settings", "message"]))
         lines += ["", table.to_string(index=False, na_rep="-")]
     if not analyses[0].group.by:
-        lines += [f"{row.player}: {row.message}" for row in result.players.itertuples() if row.message]
+        lines += [
+            f"{name}: {text}" for name, text in result.players[["player", "message"]].to_numpy() if text
+        ]
     return "\n".join([*lines, "", verdict(result), *truth_sentences(result)])
 
 
@@ -162,7 +174,7 @@ def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[s
     analyses = result.analyses
     overview: _Blocks = [
         *truth_sentences(result),
-        _tidy(result.players),
+        _tidy(result.players.drop(columns=["settings", "intervals", "message"])),
         beside_baselines(result.players, list(BASELINES)),
     ]
     sections = [Section("All groups", overview)]
@@ -286,5 +298,5 @@ def _tidy(table: pd.DataFrame) -> pd.DataFrame:
         name: table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)
     }
     table = table.assign(**flags).round(3)
-    table[list(table.select_dtypes(float))] += 0.0  # No -0.
+    table[table.select_dtypes(float).columns] += 0.0  # No -0.
     return table.loc[:, ~(table.isna() | (table == "")).all()]

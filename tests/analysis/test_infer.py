@@ -71,6 +71,13 @@ def test_variables_that_always_move_together_have_no_effects_of_their_own():
     assert set(effects.loc[effects["effect"].isna(), "cause"]) == {"crisis", "twin"}
 
 
+def test_two_rare_actions_that_coincide_spoil_only_their_own_situation():
+    table = reactive(60)
+    table.loc[30, ["us", "them"]] = "talk"
+    payoffs = infer(table, players="us,them", state="history", **QUICK).payoffs
+    assert (payoffs["identified"] == ~payoffs["situation"].str.endswith("talk")).all()
+
+
 @pytest.mark.parametrize("n_steps", [1, 2, 3, 6])
 def test_a_very_short_history_gives_no_crash(n_steps):
     result = infer(reactive(n_steps, seed=4), players="us,them", draws=40)

@@ -6,11 +6,11 @@ import pandas as pd
 import pyspiel
 import pytest
 
-from pie_dist import infer, read_history
+from pie_dist import InputError, infer, read_history
 from pie_dist.files.nfg import write_nfg
 from pie_dist.files.output import write_csv
 from pie_dist.games.families import FAMILIES
-from pie_dist.report.payoffs import verdict, write_inference
+from pie_dist.report.payoffs import check_apart, verdict, write_inference
 from tests.support import pie
 
 AWKWARD = ["<script>", "=1+1", "$x^$", 'say "no"']
@@ -58,6 +58,11 @@ def test_bad_input_exits_with_its_cause(tmp_path):
     assert "--players: t.csv has no column 'thme'. Did you mean 'them'?" in failed.stderr
     failed = pie("simulate", "matrix", "--noise", 2, "--out", "g.csv", status=2, cwd=tmp_path)
     assert "matrix.noise" in failed.stderr
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    with pytest.raises(InputError, match="would overwrite"):
+        check_apart([tmp_path / "plays.csv", tmp_path / "payoffs.csv"], tmp_path)
 
 
 def test_labels_stay_text_in_every_file(tmp_path):
