@@ -16,7 +16,7 @@ from pie_dist.learners.rationalisation.program import solve_primal
 C = 100.0
 # (players, routes, whether there are outcome features, games to add up)
 SIZES = [
-    (5, 3, True, 8),
+    (5, 3, True, 20),
     (6, 3, True, 4),
     (6, 4, True, 2),
     (5, 3, False, 4),

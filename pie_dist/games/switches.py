@@ -7,6 +7,7 @@ then by x, then by y. Joint actions are flattened in C order, so the last player
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -30,9 +31,7 @@ def switches(n_actions: tuple[int, ...]) -> Iterator[Switch]:
     joint_actions = np.arange(math.prod(n_actions)).reshape(n_actions)
     for player, count in enumerate(n_actions):
         playing = np.moveaxis(joint_actions, player, 0).reshape(count, -1)
-        yield from (
-            Switch(player, playing[x], playing[y]) for x in range(count) for y in range(count) if x != y
-        )
+        yield from (Switch(player, playing[x], playing[y]) for x, y in permutations(range(count), 2))
 
 
 def switch_gains(features: Floats) -> Floats:
@@ -41,9 +40,10 @@ def switch_gains(features: Floats) -> Floats:
     `features` is (players, actions of the first player, …, actions of the last, features).
     """
     n_actions = features.shape[1:-1]
-    by_joint_action = features.reshape(len(features), -1, features.shape[-1])
-    gains = np.zeros((by_joint_action.shape[1], count_switches(n_actions), features.shape[-1]))
-    for f, switch in enumerate(switches(n_actions)):
-        outcomes = by_joint_action[switch.player]
-        gains[switch.before, f] = outcomes.take(switch.after, axis=0) - outcomes.take(switch.before, axis=0)
-    return gains
+    gains, first = np.zeros((*n_actions, count_switches(n_actions), features.shape[-1])), 0
+    for player, count in enumerate(n_actions):
+        own_first, outcomes = gains.swapaxes(0, player), features[player].swapaxes(0, player)
+        for f, (x, y) in enumerate(permutations(range(count), 2), first):
+            np.subtract(outcomes[y], outcomes[x], out=own_first[x, ..., f, :])
+        first += count * (count - 1)
+    return gains.reshape(math.prod(n_actions), first, features.shape[-1])

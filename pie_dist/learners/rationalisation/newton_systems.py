@@ -23,12 +23,12 @@ _NEGLIGIBLE = 1e-12
 
 
 def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System, rough: bool) -> Solve:
-    """The inverse of the Newton matrix, which if `rough` is quicker and has fewer digits.
+    """The inverse of the Newton matrix, which may be in single precision if `rough`.
 
     Raises `LinAlgError` if rounding errors have left the matrix indefinite.
     """
     if problem.switched is not None:
-        return _by_rivals(problem.switched, play, system, rough)
+        return _by_rivals(problem.switched, play, system)
     # With outcome features θ is short, and the matrix is factorised as it is.
     precision, add_gram = (np.float32, ssyrk) if rough else (np.float64, dsyrk)
     covariance = np.zeros((len(mean_gain), len(mean_gain)), precision, order="F")
@@ -41,7 +41,7 @@ def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System,
     return _cholesky(matrix)
 
 
-def _by_rivals(switched: Ints, play: Floats, system: System, rough: bool) -> Solve:
+def _by_rivals(switched: Ints, play: Floats, system: System) -> Solve:
     """Without features θ is long, and Woodbury's formula leaves a matrix with a row for each rival.
 
     No coordinate of θ enters two joint actions, so the diagonal plus the covariance has a plain inverse.
@@ -71,8 +71,6 @@ def _by_rivals(switched: Ints, play: Floats, system: System, rough: bool) -> Sol
     def solve(vector: Floats) -> Floats:
         # Woodbury's formula loses digits as the diagonal spreads; refinement wins them back.
         step = solve_roughly(vector)
-        if rough:
-            return step
         residual = vector - diagonal * step - _covariance_times(switched, play, step) - back(forward(step))
         return step + solve_roughly(residual)
 
