@@ -113,7 +113,7 @@ def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Ne
         game = found.model.game_ if found.n_edges else None
         names = [player.name for player in history.players]
         means, rng = np.nanmean(observed, axis=0), np.random.default_rng(learner.random_state)
-        equilibria = network_tables.equilibria(equilibrium_path(game, means, rng) if game else [], names)
+        equilibria = network_tables.equilibria(equilibrium_path(game, means) if game else [], names)
         what_ifs = network_tables.what_ifs(game, names, means, scenarios, rng)
         scores = _held_out_scores(learner, group) if found.n_edges else {}
     fit = {

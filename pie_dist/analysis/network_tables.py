@@ -75,7 +75,7 @@ def what_ifs(
             # Players with no path to those fixed cannot move, and would show only the noise of sampling.
             component = connected_components(game.transfer, directed=False)[1]
             after = np.where(np.isin(component, component[list(fixed)]), mean_rates(game, rng, fixed), before)
-            settled = equilibrium_path(game, means, rng, fixed)[-1]
+            settled = equilibrium_path(game, means, fixed)[-1]
             exact = settled.rates if settled.reached else exact
         after[list(fixed)] = list(fixed.values())
         label = ", ".join(f"{name}={rate:g}" for name, rate in scenario.items())

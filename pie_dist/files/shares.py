@@ -32,7 +32,7 @@ def scale_of(columns: Sequence[Column]) -> float:
     bare = [column for column in columns if not _has_percent_signs(column)]
     values = [column.numbers() for column in bare]
     above, known = (sum(int(test(each).sum()) for each in values) for test in (lambda x: x > 1, np.isfinite))
-    if bare and (above > known / 10 or all(_PERCENT.search(column.name) for column in bare)):
+    if above > known / 10 or all(_PERCENT.search(column.name) for column in bare):
         columns[0].origin.note("The rates are read as percentages.")
         return 100.0
     return 1.0

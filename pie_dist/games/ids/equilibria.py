@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pie_dist.arrays import Flags, Floats
+from pie_dist.games.ids.continuation import Curve
 from pie_dist.games.ids.game import SecurityGame, regret
 
 SHRINKING = (1, 1 / 2, 1 / 5, 1 / 10, 1 / 100, 1 / 1000)
 """The multiples of a game's ε at which equilibria are sought."""
-_RESTARTS = 30
 _AIM = 0.9  # A descent nears its goal from above, so it aims below ε in order to pass it.
 
 
@@ -28,20 +28,28 @@ class Equilibrium:
 
 
 def equilibrium_path(
-    game: SecurityGame, start: Floats, rng: np.random.Generator, fixed: Mapping[int, float] | None = None
+    game: SecurityGame, start: Floats, fixed: Mapping[int, float] | None = None
 ) -> list[Equilibrium]:
     """An equilibrium for each ε of `SHRINKING`, each found from the one before, and the first from `start`.
 
+    Where descent stalls at a local minimum there is no equilibrium nearby, and a `Curve` leads on to one.
     Players in `fixed` keep the given rate, and their regret does not count.
     """
     rates, free = np.array(start, dtype=float), np.ones(game.n_players, dtype=bool)
     for player, rate in (fixed or {}).items():
         rates[player], free[player] = rate, False
-    path = []
-    for share in SHRINKING:
-        epsilon = share * game.epsilon
-        rates = _settle(game, rates, free, epsilon, rng)
-        path.append(Equilibrium(epsilon, rates, float(game.regrets(rates)[free].max(initial=0))))
+
+    def worst(profile: Floats) -> float:
+        return float(game.regrets(profile)[free].max(initial=0))
+
+    path, curve = [], None
+    for epsilon in (share * game.epsilon for share in SHRINKING):
+        if worst(rates) > epsilon:
+            rates = min(rates, _descend(game, rates, free, epsilon), key=worst)
+        if worst(rates) > epsilon:
+            curve = curve or Curve(game, np.where(free, rates.clip(0.01, 0.99), rates), free).follow()
+            rates = next((profile for profile in curve if worst(profile) <= epsilon), rates)
+        path.append(Equilibrium(epsilon, rates, worst(rates)))
     return path
 
 
@@ -56,30 +64,23 @@ def excess_regret(rates: Floats, game: SecurityGame, free: Flags, epsilon: float
     return float(excess @ excess / 2), (excess * gaps - through_children) / epsilon
 
 
-def _settle(
-    game: SecurityGame, start: Floats, free: Flags, epsilon: float, rng: np.random.Generator
-) -> Floats:
-    """Descend from `start`. At a local minimum, shake the players with regret and their parents."""
+def _descend(game: SecurityGame, start: Floats, free: Flags, epsilon: float) -> Floats:
     from scipy.optimize import Bounds, minimize
 
-    bounds = Bounds(np.where(free, 0, start), np.where(free, 1, start))
-    best, least, rates = start, np.inf, start
-    for restart in range(1, _RESTARTS + 1):
-        found = minimize(
-            excess_regret,
-            rates,
-            args=(game, free, _AIM * epsilon),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            options={"maxiter": 1000, "ftol": 1e-7},
-        )
-        if found.fun < least:
-            best, least = found.x, found.fun
-        stuck = free & (game.regrets(best) > epsilon)
-        if not stuck.any():
-            break
-        shaken = free & (stuck | game.transfer[:, stuck].any(axis=1))
-        # Short jumps come first, so that the equilibrium found is a near one.
-        rates = best + shaken * min(2 * restart / _RESTARTS, 1) * (rng.random(len(best)) - best)
-    return best
+    # With rates in units of about ε the curvature is about 1, so the first step is no leap to a far corner.
+    unit = 2.0 ** np.floor(np.log2(epsilon))
+    bounds = Bounds(np.where(free, 0, start) / unit, np.where(free, 1, start) / unit)
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        value, gradient = excess_regret(point * unit, game, free, _AIM * epsilon)
+        return value, gradient * unit
+
+    found = minimize(
+        loss,
+        start / unit,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxiter": 1000, "ftol": 1e-11},
+    )
+    return found.x * unit
