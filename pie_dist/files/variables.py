@@ -65,7 +65,7 @@ def given_states(table: Table, options: HistoryOptions) -> Floats | None:
 
 def missing_notes(name: str, codes: Ints) -> list[str]:
     count = int((codes == MISSING).sum())
-    return [f"Missing moves of {name}: {count:,} of {len(codes):,}. None counts as an action."] * (count > 0)
+    return [f"Missing moves of {name}: {count:,} of {len(codes):,}. They are not actions."] * (count > 0)
 
 
 def _levels(column: Column, options: HistoryOptions) -> Labels:

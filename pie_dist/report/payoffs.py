@@ -29,7 +29,7 @@ _HOW_TO_READ = (
     "nothing of welfare or of which situation a player would prefer.",
     "NSCC is the rank correlation of payoffs with the actions taken, on steps that neither tuning nor the "
     "choice of learner saw: 1 is perfect and 0 is chance. The baselines repeat the last action, or take the "
-    "most frequent one. The payoffs come from a last fit on all steps.",
+    "most frequent one. On few steps, a small lead may be luck. The payoffs come from a fit on all steps.",
     "Intervals are 95%. They take the learner, its settings and the model of a short-sighted player as "
     "given. An effect is what went with a choice at the next step; it is a cause only if nothing else "
     "drove both.",
