@@ -69,15 +69,17 @@ def digest(result: Networks) -> str:
     """What the command prints."""
     first = result.networks[0]
     if not first.group.by:
-        what_ifs = [_what_if_sentence(str(label), rows) for label, rows in _scenarios(first)]
+        what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in _scenarios(first)]
         return "\n".join([*_data(first), "", verdict(result), *_scores(first), *what_ifs])
     lines = [f"{describe_group(each.group.by)}: {each.fits['verdict'][0]}" for each in result.networks]
-    return "\n".join([*first.group.notes, "", *lines, "", verdict(result)])
+    return "\n".join([*first.group.notes, "", *lines, "", verdict(result)]).lstrip("\n")
 
 
 def _by_group(result: Networks) -> list[Section]:
     detailed = sorted(result.networks, key=lambda each: each.game is None)[:MOST_DETAILED_GROUPS]
-    overview: _Blocks = [result.fits.dropna(axis=1, how="all")]
+    overview: _Blocks = [
+        result.fits.drop(columns=["verdict", "lam", "drawn_profiles"]).dropna(axis=1, how="all")
+    ]
     if len(detailed) < len(result.networks):
         overview.append(f"{len(detailed)} groups follow, those with edges first. The files hold them all.")
     sections = [Section("All groups", overview)]
@@ -172,7 +174,7 @@ def _equilibria(network: Network, suffix: str) -> _Blocks:
 def _what_ifs(network: Network, suffix: str) -> _Blocks:
     blocks: _Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
     for number, (label, rows) in enumerate(_scenarios(network), 1):
-        blocks.append(_what_if_sentence(str(label), rows))
+        blocks.append(_what_if_sentence(network, str(label), rows))
         if network.game is not None:
             rates = {"before": rows["before"].to_numpy(), "after": rows["after"].to_numpy()}
             caption = f"Expected rates before and after fixing {label}."
@@ -188,7 +190,9 @@ def _scenarios(network: Network) -> list[tuple[object, pd.DataFrame]]:
     return list(network.what_ifs.groupby("what_if", sort=False))
 
 
-def _what_if_sentence(label: str, rows: pd.DataFrame) -> str:
+def _what_if_sentence(network: Network, label: str, rows: pd.DataFrame) -> str:
+    if network.game is None:
+        return f"Without edges, nothing shows that fixing {label} would move another player."
     moved = rows[~rows["fixed"] & (rows["change"].abs() >= _VISIBLE_CHANGE)]
     if moved.empty:
         return f"Fixing {label} moves no other player by as much as {_VISIBLE_CHANGE}."
