@@ -33,6 +33,7 @@ from pathlib import Path
 import psutil
 
 from pie_dist.cluster.connection import QUIET_RAY
+from pie_dist.cluster.janitor import end
 from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
 
 LOOPBACK = "127.0.0.1"
@@ -227,9 +228,7 @@ def stop(folder: Path, name: str) -> None:
     if name == "postgres" and processes:
         processes[0].send_signal(signal.SIGINT)  # Its fast shutdown. The other services hold nothing unsaved.
         psutil.wait_procs(processes, timeout=30)
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    end(processes)
     while processes_of(folder, name):
         time.sleep(0.1)
     print(f"{name} is down")

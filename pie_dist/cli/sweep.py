@@ -71,17 +71,19 @@ def ui(
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: 5000, or any free one.")] = None,
 ) -> None:
     """Browse sweeps in MLflow, on this machine only."""
+    from pie_dist.sweep.mlflow_view import link
     from pie_dist.sweep.tracking_uri import Tracking
-    from pie_dist.sweep.ui import latest_experiment, link, serving
+    from pie_dist.sweep.ui import latest_experiment, serving
 
     tracking = Tracking.resolve(tracking_uri)
     if tracking.database is None:
         tracking.check()
-        print(f"That server has its own pages: {link(tracking.uri, None)}")
+        print(f"That server has its own pages: {link(tracking.uri)}")
         return
     with serving(tracking, port) as (address, server):
         print(f"Latest sweep: {link(address, latest_experiment(tracking.database))}")
-        print(f"All sweeps:   {link(address, None)}\nPress Ctrl-C to stop.", flush=True)
+        print(f"All sweeps:   {link(address)}")
+        print("Click the + beside a sweep's name to see its cells. Press Ctrl-C to stop.", flush=True)
         raise Exit(server.wait())
 
 
@@ -109,8 +111,8 @@ def _print_plan(plan: "Plan") -> None:
 
 def _print_result(result: "SweepResult") -> None:
     from pie_dist.report.sweep_summary import readable
+    from pie_dist.sweep.mlflow_view import link
     from pie_dist.sweep.tracking_uri import default_database
-    from pie_dist.sweep.ui import link
 
     table = readable(result.summary, most_metrics=4)
     print("\nMedians, with quartiles:")

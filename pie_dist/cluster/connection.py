@@ -11,7 +11,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 import psutil
 
 import pie_dist
+from pie_dist.cluster import janitor
 from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
 
@@ -118,7 +119,7 @@ def _embedded(workers: int | None) -> Iterator[None]:
 
     # The token keeps the machine's other users out of this Ray.
     local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    others = set(psutil.Process().children(recursive=True))
+    others = _descendants()
     with tempfile.TemporaryDirectory(prefix="pie-", ignore_cleanup_errors=True) as home, environment(local):
         # Without this file in its home, a Ray head asks cloud metadata addresses where it is.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -128,13 +129,12 @@ def _embedded(workers: int | None) -> Iterator[None]:
         try:
             with environment(private | _ONE_THREAD):
                 _init(address="local", num_cpus=workers, include_dashboard=False)
-            yield
+            with janitor.watching(_descendants() - others, home):
+                yield
         finally:
-            started = set(psutil.Process().children(recursive=True)) - others
+            started = _descendants() - others
             ray.shutdown()
-            for process in started:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            janitor.end(started)
             ray_constants.ENABLE_RAY_CLUSTER = clusters_enabled
             AuthenticationTokenLoader.instance().reset_cache()
 
@@ -161,6 +161,10 @@ def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
 
 
 def _init(**options: Any) -> None:

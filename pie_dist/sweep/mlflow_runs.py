@@ -21,6 +21,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from pie_dist import __version__
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.fingerprints import digest
+from pie_dist.sweep.mlflow_view import VIEW_TAG, view
 from pie_dist.sweep.store import OUTPUTS, CellRecord, Manifest, Store, read_parts
 from pie_dist.sweep.tables import trial_rows
 from pie_dist.sweep.tracking_uri import Tracking
@@ -60,10 +61,12 @@ class SweepRuns:
             for run in self._search(f"tags.`mlflow.parentRunId` = '{self.run_id}'")
             if "pie.key" in run.data.tags
         }
+        self._view = ""
         self._trial_keys: dict[str, tuple[int, list[str]]] = {}
 
     def catch_up(self, manifest: Manifest, *, last: bool) -> None:
         """Log what the store has gained. Until the `last` time, a cell is summarised only once it is whole."""
+        self._save_view(manifest)
         for cell in manifest.cells:
             self._log_trials(manifest, cell)
             self._log_fits(manifest, cell, last)
@@ -93,6 +96,17 @@ class SweepRuns:
             if child.status == "RUNNING":
                 self._end(child, "KILLED")
         self._client.set_terminated(self.run_id, status)
+
+    def _save_view(self, manifest: Manifest) -> None:
+        cells = manifest.cells
+        metrics = (
+            ("pcc_identified", "pcc", "nscc") if "games" in manifest.spec else ("nscc", "accuracy", "auc")
+        )
+        settings = dict.fromkeys(name for cell in cells for name in (*cell.variant, *cell.tuned.values()))
+        params = list(map(_key, ("learner", *manifest.axes, *settings)))
+        if (wanted := view([*metrics, "fit_seconds"], params)) != self._view:
+            self._client.set_experiment_tag(self.experiment_id, VIEW_TAG, wanted)
+            self._view = wanted
 
     def _log_trials(self, manifest: Manifest, cell: CellRecord) -> None:
         n_parts = len(self._store.parts("trials", cell.trials))
@@ -171,8 +185,7 @@ class SweepRuns:
         tags: Mapping[str, str] | None = None,
     ) -> None:
         if params or tags:
-            # A column's name is the user's, and one bad key would have the whole batch refused.
-            named = {re.sub(r"[^\w\- ]", "_", key): str(value) for key, value in (params or {}).items()}
+            named = {_key(name): str(value) for name, value in (params or {}).items()}
             self._client.log_batch(
                 run_id,
                 params=list(itertools.starmap(Param, named.items())),
@@ -215,6 +228,11 @@ class SweepRuns:
             yield from page
             if not (token := page.token):
                 return
+
+
+def _key(column: str) -> str:
+    """A column's name is the user's, and one character that MLflow dislikes has the whole batch refused."""
+    return re.sub(r"[^\w\- ]", "_", column)
 
 
 def _steps(fits: pa.Table) -> Iterator[Metric]:

@@ -1,4 +1,4 @@
-"""Serving an SQLite store's MLflow pages on loopback, and linking to a sweep in them."""
+"""Serving an SQLite store's MLflow pages on loopback."""
 
 import os
 import signal
@@ -11,7 +11,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
@@ -19,15 +18,6 @@ from pie_dist.sweep.tracking_uri import Tracking
 
 LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 5000
-
-
-def link(server: str, experiment_id: str | None) -> str:
-    """The page that compares an experiment's cells, or else the list of experiments."""
-    view = {"workflowType": "machine_learning"}
-    if not experiment_id:
-        return f"{server}/#/experiments?{urlencode(view)}"
-    view = {"searchFilter": "tags.`pie.kind` IN ('sweep', 'cell')"} | view
-    return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(view, quote_via=quote)}"
 
 
 def latest_experiment(database: Path) -> str | None:
