@@ -195,6 +195,8 @@ def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
         )
     if found.model.status_ != "ok":
         return f"No edges. {found.model.message_}"
+    if not found.n_proposed:
+        return "No edges. The learner found none worth proposing."
     return f"No edges. The learner proposed {found.n_proposed:,}, and none beats a shared trend and chance."
 
 

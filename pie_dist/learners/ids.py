@@ -192,7 +192,10 @@ def _columns(history: History) -> Floats:
         )
     if not ((rates > 0) & (rates < 1)).any():
         raise Inapplicable("α-IDS needs rates between 0 and 1, and these are all 0, 1 or missing.")
-    return np.ascontiguousarray(distinct_profiles(rates).T, dtype=np.float64)
+    columns = np.array(distinct_profiles(rates).T, dtype=np.float64, order="C")
+    # A rate that never moves shows nothing, and holding it still would outweigh any true edge.
+    columns[np.fmax.reduce(columns, axis=1) == np.fmin.reduce(columns, axis=1)] = np.nan
+    return columns
 
 
 def _as_rates(rates: ArrayLike) -> Floats:

@@ -82,6 +82,13 @@ def test_it_uses_profiles_when_none_is_complete():
     assert scores(game)["edge_auc"] > 0.85
 
 
+def test_a_constant_or_empty_column_does_not_hide_the_others_edges():
+    game = generated(0, players=3)
+    rates = np.pad(game.history.rates, ((0, 0), (0, 2)), constant_values=0.5)
+    rates[1:, -1] = np.nan
+    np.testing.assert_allclose(IDS().fit(rates).transfer_, np.pad(game.truth.transfer, (0, 2)), atol=0.15)
+
+
 def test_held_out_likelihood_rejects_a_loose_epsilon_and_a_heavy_lam():
     rates = generated(0, length=600, held_out=1).history.rates
     search = GridSearchCV(IDS(), {"epsilon": [0.2, 0.02], "lam": [10.0, 0.01]}, cv=2).fit(rates)

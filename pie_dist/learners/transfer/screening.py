@@ -42,9 +42,12 @@ class Screen:
             centred = np.where(known, columns - mean[:, None], 0)
             covariance = (centred * weights) @ centred.T / weights.sum()
             covariance += np.diag(np.diag(covariance) * 0.1 * n / n_profiles + 1e-8)
-            distances = np.einsum("it,it->t", np.linalg.inv(covariance) @ centred, centred)
+            precision = np.linalg.inv(covariance)
+            distances = np.einsum("it,it->t", precision @ centred, centred)
             density = gammaln((nu + n) / 2) - gammaln(nu / 2) - n / 2 * np.log(nu * np.pi)
             density -= np.linalg.slogdet(covariance)[1] / 2 + (nu + n) / 2 * np.log1p(distances / nu)
+            # A gap was put at the mean, and must not count as a close fit to it.
+            density += np.log(2 * np.pi / np.diag(precision)) / 2 @ ~known
             log_odds = logit(np.clip(expit(log_odds).mean(), 0.5, 0.99)) + density
             # Where no cloud stands out, its denser half must still be looked at.
             log_odds += max(1 - np.median(log_odds), 0)
