@@ -1,6 +1,9 @@
 """Array types, and the one decorator for compiled loops."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -21,8 +24,23 @@ def kernel(function: _Function) -> _Function:
     """
     from numba import njit
 
+    # numba checks only the function's own file, and would keep a stale copy of a kernel called from beside it.
+    function.__qualname__ += f"_{_kernels_checksum(Path(function.__code__.co_filename).parent):x}"
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     return cast(_Function, njit(**options)(function))
+
+
+@cache
+def _kernels_checksum(folder: Path) -> int:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return zlib.crc32(b"".join(source for source in sources if b"@kernel" in source))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view for a kernel whose input may be read-only, which numba would otherwise compile for twice."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def rows_of(array: NDArray[Any], rows: Ints) -> NDArray[Any]:

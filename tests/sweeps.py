@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -31,6 +32,8 @@ def plan_of(path):
 
 def start_pie(*arguments, **options):
     command = [sys.executable, "-m", "pie_dist", *map(str, arguments)]
+    # A test run in the background inherits an ignored Ctrl-C.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
 
 

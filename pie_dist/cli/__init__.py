@@ -4,6 +4,7 @@ The exit status is 0 on success, 2 for bad input, and 1 when fits failed or the 
 """
 
 import errno
+import io
 import signal
 import sys
 from typing import NoReturn
@@ -26,6 +27,10 @@ app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # A label that the terminal cannot show must not end a command.
     # Being told to stop unwinds like Ctrl-C, which leaves no process behind.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:

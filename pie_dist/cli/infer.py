@@ -100,6 +100,4 @@ def infer(
         )
     )
     page = write_inference(result, out, f"Payoffs in {file.name}")
-    text = f"{digest(result)}\n\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}"
-    # A label that the terminal cannot show must not cost the user the summary.
-    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    print(f"{digest(result)}\n\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}")

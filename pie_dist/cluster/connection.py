@@ -113,7 +113,7 @@ def package_folder() -> Path:
 def _embedded(workers: int | None) -> Iterator[None]:
     import ray
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     from pie_dist.cluster.workers import USER_HOME
 

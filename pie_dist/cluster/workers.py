@@ -32,7 +32,7 @@ def prepare_worker() -> None:
 
     lock = FileLock(Path(tempfile.gettempdir(), f"pie-compile-{getpass.getuser()}.lock"), poll_interval=0.01)
 
-    class TakeTurns(event.Listener):  # type: ignore[misc]
+    class TakeTurns(event.Listener):
         """numba looks in its disk cache inside this event, so a worker that waited finds the code there."""
 
         def on_start(self, _: Any) -> None:

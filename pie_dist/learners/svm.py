@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pie_dist.arrays import Flags, Floats
+from pie_dist.arrays import Flags, Floats, read_only
 from pie_dist.errors import Inapplicable
 from pie_dist.learners.base import PlayerLearner, Solution
 from pie_dist.learners.rbf import RadialPayoffs, fit_radial
@@ -96,8 +96,6 @@ def _minimise(X: Floats, Y: Flags, C: float) -> tuple[Floats, Floats, bool]:
         weights, widths, warm = _minimise(X[sample], Y[sample], C * _THINNING)
     if not warm:
         weights, widths = np.zeros((Y.shape[1], n_weights)), np.ones(Y.shape[1])
-    # Always read-only, or numba would compile again for the states that are.
-    states = np.ascontiguousarray(X).view()
-    states.flags.writeable = False
+    states = read_only(np.ascontiguousarray(X))
     work = np.empty((2, Y.shape[1], n_steps))
     return weights, widths, minimise(states, Y.T.copy(), C, TOLERANCE, weights, widths, warm, work)

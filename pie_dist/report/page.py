@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,7 @@ def write_report(
     """Write `report.html`, `summary.json` and `figures/`. DataFrames in `summary` become lists of records."""
     figures = folder / "figures"
     figures.mkdir(parents=True, exist_ok=True)
+    _remove_earlier_figures(folder)
     rendered = [(s.title, [_render(block, figures) for block in s.blocks]) for s in sections if s.blocks]
     templates = Environment(loader=PackageLoader("pie_dist.report"), autoescape=True, trim_blocks=True)
     page = templates.get_template("page.html").render(
@@ -75,6 +77,14 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3g}" if abs(value) < 0.01 else f"{value:,.3f}".rstrip("0").rstrip(".")
     return str(value)
+
+
+def _remove_earlier_figures(folder: Path) -> None:
+    """Those that the last page names, so that none is left to pass for current and no one else's file goes."""
+    if (page := folder / "report.html").exists():
+        for name in re.findall(rb"\(figures/([\w-]+)\.pdf\)</figcaption>", page.read_bytes()):
+            for suffix in ("png", "pdf"):
+                (folder / "figures" / f"{name.decode()}.{suffix}").unlink(missing_ok=True)
 
 
 def _records(table: pd.DataFrame) -> Any:

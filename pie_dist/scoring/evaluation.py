@@ -56,13 +56,17 @@ class Coefficients:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """How one player's fit went. `metrics` holds only those that are defined."""
+    """How one player's fit went. `metrics` holds only those that are defined.
+
+    `chosen` holds the settings that were left as None, and that the learner filled in as `name_`.
+    """
 
     player: int
     status: Status
     message: str = ""
     metrics: dict[str, float] = field(default_factory=dict)
     coefficients: Coefficients | None = None
+    chosen: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +126,7 @@ class Evaluation:
             status, message = "degenerate", unplayed_message(np.array(who.actions)[~played])
         if len(test):
             scores |= _held_out_scores(model, rows_of(rows.X, test), choices[test], played, who.simultaneous)
-        outcome = _outcome(player, status, message, scores)
+        outcome = replace(_outcome(player, status, message, scores), chosen=_chosen(model))
         if self.keep_coefficients and (linear := _coefficients(model, rows, played)) is not None:
             outcome = replace(outcome, coefficients=linear)
         truth = self.game.truth
@@ -158,18 +162,21 @@ class Evaluation:
         seconds = scores["fit_seconds"] + sum(part.seconds for part in parts or ())
         scores["fit_seconds"] = seconds / len(history.learned)
         if all(model.status_of(player)[0] == "degenerate" for player in history.learned):
-            return [_outcome(player, *model.status_of(player), scores) for player in players]
+            return [self._joint_player(model, player, scores) for player in players]
         scores |= model.held_out_metrics(history.take(self.split.test))
         if truth is not None and truth.transfer is not None and hasattr(model, "transfer_"):
             scores |= metrics.edge_metrics(truth.transfer, model.transfer_, model.edge_strength_)
         if truth is not None and truth.weights is not None and hasattr(model, "weights_"):
             scores["weight_cosine"] = metrics.cosine(truth.weights, model.weights_)
-        return [self._joint_player(model, player, scores) for player in players]
+        return [
+            replace(self._joint_player(model, player, scores), chosen=_chosen(model)) for player in players
+        ]
 
     def _joint_player(self, model: JointLearner, player: int, shared: dict[str, float]) -> Outcome:
         """Score a joint model's payoff table as a per-player learner's would be."""
         history, truth = self.game.history, self.game.truth
-        outcome = _outcome(player, *model.status_of(player), shared)
+        status, message = model.status_of(player)
+        outcome = _outcome(player, status, message, shared)
         if outcome.status == "degenerate" or not len(self._with_state(player, self.split.train)):
             return outcome
         try:
@@ -178,7 +185,7 @@ class Evaluation:
             return replace(outcome, message=outcome.message or f"No held-out choices were scored. {reason}")
         assert beliefs.situations is not None
         table, test = model.payoff_table(player, beliefs.situations), beliefs.rows(self.split.test)
-        if len(test):
+        if beliefs.X.any():  # In a large game, no held-out situation may have been met in training.
             scores = _choice_scores(rows_of(beliefs.X, test) @ table.T, beliefs.choices[test], None)
             outcome = _outcome(player, outcome.status, outcome.message, shared | scores)
         if self.keep_coefficients:
@@ -229,6 +236,11 @@ def outcomes_of_error(players: Sequence[int], error: BaseException) -> list[Outc
 
 def _outcome(player: int, status: Status, message: str, scores: dict[str, float]) -> Outcome:
     return Outcome(player, status, message, {k: float(v) for k, v in scores.items() if np.isfinite(v)})
+
+
+def _chosen(model: Any) -> dict[str, float]:
+    filled = {name: getattr(model, f"{name}_", None) for name, value in vars(model).items() if value is None}
+    return {name: value for name, value in filled.items() if isinstance(value, float)}
 
 
 def _held_out_scores(

@@ -63,7 +63,10 @@ def accuracy(payoffs: Floats, choices: Flags) -> float:
 
 def auc(payoffs: Floats, choices: Flags) -> float:
     """The mean over actions of how well an action's payoff separates the steps on which it was taken."""
-    areas = [area_under_roc(scores, taken) for scores, taken in zip(payoffs.T, choices.T, strict=True)]
+    areas = [
+        area_under_roc(scores, taken)
+        for scores, taken in zip(payoffs.T.copy(), choices.T.copy(), strict=True)
+    ]
     defined = [area for area in areas if not np.isnan(area)]
     return sum(defined) / len(defined) if defined else np.nan
 
@@ -73,8 +76,20 @@ def area_under_roc(scores: Floats, positive: Flags) -> float:
     positives, negatives = np.sort(scores[positive]), np.sort(scores[~positive])
     if not (len(positives) and len(negatives)):
         return np.nan
-    below = negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
-    return float(below / (2 * len(positives) * len(negatives)))
+    return _pairs_won(positives, negatives) / (len(positives) * len(negatives))
+
+
+@kernel
+def _pairs_won(positives: Floats, negatives: Floats) -> float:
+    """One pass over two sorted arrays."""
+    won, below, not_above = 0, 0, 0
+    for score in positives:
+        while below < len(negatives) and negatives[below] < score:
+            below += 1
+        while not_above < len(negatives) and negatives[not_above] <= score:
+            not_above += 1
+        won += below + not_above
+    return won / 2
 
 
 def edge_metrics(true: Floats, learned: Floats, strength: Floats) -> dict[str, float]:

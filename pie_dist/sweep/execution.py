@@ -145,6 +145,7 @@ def _row(record: CellRecord, repeat: int, seed: int, outcome: Outcome, node: str
         "node": node,
         "status": outcome.status,
         "message": outcome.message and redact(outcome.message),
+        "chosen": outcome.chosen,
         **outcome.metrics,
     }
     if (learned := outcome.coefficients) is not None:

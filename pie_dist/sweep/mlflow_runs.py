@@ -214,7 +214,7 @@ class SweepRuns:
             experiment = self._client.get_experiment_by_name(candidate)
             if experiment is None:
                 # Left to itself, an SQLite store keeps artifacts under whichever folder we run in.
-                beside = tracking.database and tracking.database.with_name("artifacts").as_uri()
+                beside = tracking.database.with_name("artifacts").as_uri() if tracking.database else None
                 kind = {"mlflow.experimentKind": "custom_model_development"}
                 return self._client.create_experiment(candidate, beside, kind)
             if experiment.lifecycle_stage == "active":

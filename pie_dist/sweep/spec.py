@@ -145,7 +145,7 @@ def importable(folder: Path) -> Iterator[None]:
 
 
 def _spec(document: dict[str, Any], path: Path) -> Spec:
-    top = _TopLevel(**{"name": path.stem} | check_settings(_TopLevel, document, ""))
+    top = _TopLevel(**check_settings(_TopLevel, {"name": path.stem} | document, ""))
     tuning = Tuning(**check_settings(Tuning, _mapping(top.tune or {}, "tune"), "tune"))
     if tuning.metric not in (None, *TUNING_METRICS):
         raise InputError(

@@ -42,6 +42,7 @@ SCHEMAS = {
             **dict.fromkeys(("node", "status", "message"), pa.string()),
             **dict.fromkeys(("actions", "features"), pa.list_(pa.string())),
             "coefficients": pa.list_(pa.float64()),
+            "chosen": pa.map_(pa.string(), pa.float64()),
         }
     ),
     "trials": pa.schema(

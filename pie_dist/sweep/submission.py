@@ -1,6 +1,5 @@
 """Sending a sweep to a cluster as a job, with everything that it needs."""
 
-import copy
 import os
 import re
 import secrets
@@ -9,6 +8,7 @@ import shutil
 import socket
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import urlsplit
 
 from ruamel.yaml import YAML
@@ -66,7 +66,7 @@ def _tracking_variables(uri: str | None) -> dict[str, str]:
 def _gather(spec: Spec, folder: Path) -> None:
     """Copy the user's code and data into `folder`, and write a spec there that refers to the copies."""
     copy_code(own_modules(spec), folder)
-    document = copy.deepcopy(spec.document) | {"name": spec.name}
+    document: dict[str, Any] = spec.document | {"name": spec.name}
     blocks = [block for block in spec.blocks if isinstance(block, DataBlock)]
     if blocks:
         entries = document["data"] if isinstance(document["data"], list) else [document["data"]]

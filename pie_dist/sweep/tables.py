@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store, whole_file
 
-_TEXT = ("node", "status", "message")
+_MEASURED = ("game_seed", *METRICS, "node", "status", "message")
+_STORED = ("chosen", *_MEASURED)
 _ROW_GROUP = 100_000
 
 
@@ -32,9 +33,7 @@ def write_tables(store: Store, manifest: Manifest) -> Counts:
     """Write results, trials and payoffs of the current cells, and set every other fit aside as stale."""
     folder, cells = store.folder, manifest.cells
     types = _column_types([cell.columns for cell in cells])
-    results = (
-        _results(cell, _current(store, cell, ["game_seed", *METRICS, *_TEXT]), types) for cell in cells
-    )
+    results = (_results(cell, _current(store, cell, _STORED), types) for cell in cells)
     n_fits = _write(folder / "results.parquet", results)
     _write(folder / "trials.parquet", _trials(store, cells))
     _write(folder / "payoffs.parquet", _payoffs(store, cells, types), unless_empty=True)
@@ -60,7 +59,9 @@ def _current(store: Store, cell: CellRecord, columns: Sequence[str]) -> pa.Table
 
 def _results(cell: CellRecord, fits: pa.Table, types: Mapping[str, pa.DataType]) -> pa.Table:
     columns = _identified(cell, fits["number"].to_numpy(), types)
-    return pa.table(columns | {name: fits[name] for name in ("game_seed", *METRICS, *_TEXT)})
+    for name in (name for name, value in cell.settings.items() if value is None):
+        columns[name] = pc.map_lookup(fits["chosen"], name, "first").cast(types[name], safe=False)
+    return pa.table(columns | {name: fits[name] for name in _MEASURED})
 
 
 def _identified(cell: CellRecord, numbers: Any, types: Mapping[str, pa.DataType]) -> dict[str, pa.Array]:
@@ -117,7 +118,7 @@ def _stale(store: Store, cells: Sequence[CellRecord]) -> Iterator[pa.Table]:
     ever = [cell for cell in store.all_cells() if (cell.id, cell.trials) not in undecided]
     types = _column_types([cell.columns for cell in ever])
     for cell in ever:
-        fits = store.read("fits", cell.fits, ["game_seed", *METRICS, *_TEXT])
+        fits = store.read("fits", cell.fits, _STORED)
         fits = fits.filter(pc.field("number") >= n_current.get(cell.fits, 0))
         table = _results(cell, fits, types)
         yield table.append_column("store_key", pa.repeat(cell.fits, len(table)))

@@ -105,12 +105,15 @@ class Tracking:
     def _get(self, path: str) -> "requests.Response":
         """A request made as MLflow's client would make it."""
         import requests
+        from requests.auth import HTTPBasicAuth
 
         given, setting = self.credentials, os.environ.get
         insecure = setting("MLFLOW_TRACKING_INSECURE_TLS", "").lower() in ("true", "1")
         return requests.get(
             f"{self.uri}/{path}",
-            auth=(given[_USER].encode(), given.get(_PASSWORD, "").encode()) if _USER in given else None,
+            auth=HTTPBasicAuth(given[_USER].encode(), given.get(_PASSWORD, "").encode())
+            if _USER in given
+            else None,
             headers={"Authorization": f"Bearer {given[_TOKEN]}"} if _TOKEN in given else None,
             verify=setting("MLFLOW_TRACKING_SERVER_CERT_PATH", not insecure),
             cert=setting("MLFLOW_TRACKING_CLIENT_CERT_PATH"),

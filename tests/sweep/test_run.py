@@ -117,6 +117,8 @@ def test_a_folder_runs_only_what_is_new_and_keeps_what_is_stale(tmp_path, refere
     stale = pd.read_parquet(out / "stale.parquet")
     assert sorted(stale["pcc"]) == sorted(before.query("learner == 'slow'")["pcc"])
     assert done.counts.stale == 60
+    lapses = done.results.query("learner == 'logit'").groupby("noise")["lapse"].median()
+    assert lapses.tolist() == pytest.approx([0, 0.3], abs=0.1)
     assert_logged_once(out, uri)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from pie_dist.errors import InputError
-from pie_dist.games.game import MOST_VALUES, Game, Truth
+from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History
 from pie_dist.games.ids.game import SecurityGame
 from pie_dist.settings import Count, Several, Share
@@ -38,11 +38,7 @@ class Interdependent:
                 f"parents: {self.parents} is too many for {self.players} players. "
                 f"Use at most {self.players - 1}."
             )
-        if self.n_values > MOST_VALUES:
-            raise InputError(
-                f"One game would hold {self.n_values:,} numbers; the limit is {MOST_VALUES:,}. "
-                "Lower players or length."
-            )
+        check_size(self.n_values, "Lower players or length.")
 
     @property
     def n_values(self) -> int:

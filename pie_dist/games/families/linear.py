@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pie_dist.arrays import Floats
+from pie_dist.arrays import Floats, Ints
 from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History
 from pie_dist.settings import Count, Several, Share
@@ -40,15 +40,25 @@ class Linear:
         n_steps, dimension = self.length + self.held_out, self.players * self.actions
         coef = _positive_directions(rng, (self.players, self.actions, dimension))
         given = _positive_directions(rng, (n_steps, dimension))
-        moves = np.column_stack([(given @ vectors.T).argmax(axis=1) for vectors in coef])
+        moves = np.concatenate([self._best_responses(coef, block) for block in _blocks(given)])
         lapses = rng.random(moves.shape) < self.noise
         moves[lapses] = rng.integers(self.actions, size=lapses.sum())
         history = replace(History.from_moves(moves, self.actions), given=given, independent=True)
         return Game(history, "given", Truth(coef=coef), self.held_out)
 
+    def _best_responses(self, coef: Floats, states: Floats) -> Ints:
+        payoffs = states @ coef.reshape(-1, states.shape[1]).T
+        return payoffs.reshape(len(states), self.players, self.actions).argmax(axis=2).astype(np.int32)
+
 
 def _positive_directions(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    vectors = rng.standard_normal(shape)
-    np.abs(vectors, out=vectors)
-    vectors /= np.sqrt(np.einsum("...j,...j", vectors, vectors))[..., None]
+    vectors = np.empty(shape)
+    for block in _blocks(vectors):
+        np.abs(rng.standard_normal(out=block), out=block)
+        block /= np.sqrt(np.einsum("...j,...j", block, block))[..., None]
     return vectors
+
+
+def _blocks(array: Floats) -> list[Floats]:
+    """Views that are small enough to stay in the processor's cache."""
+    return np.array_split(array, len(array) // 2048 + 1)

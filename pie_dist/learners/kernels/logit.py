@@ -6,12 +6,11 @@ Starting each L-BFGS step from its inverse makes the solver indifferent to scale
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pie_dist.arrays import Flags, Floats, Ints, kernel
+from pie_dist.arrays import Flags, Floats, Ints, kernel, read_only
 from pie_dist.learners.kernels.design import Spectrum, design_of, spectrum_of, typical_size
 from pie_dist.learners.kernels.logit_loss import Problem, objective
 
@@ -42,12 +41,12 @@ class Fit:
 
 def fit_logit(X: Floats, Y: Flags, simultaneous: bool, C: float, lapse: float | None) -> Fit:
     """The lapse rate is fitted if it is `None`."""
-    X, Y = _read_only(X), _read_only(Y)
+    X, Y = read_only(X), read_only(Y)
     constant, ridge, size = typical_size(X), 1 / (C * len(X)), Y.shape[1] * (X.shape[1] + 1) + 1
     stages = [Problem(design_of(X, constant), Y, simultaneous, ridge)]
     # A sample of a long history has almost the same optimum and curvature, at a fraction of the cost.
     while len(X) > _THINNING * max(10 * size, 500):
-        X, Y = _read_only(X[::_THINNING].copy()), _read_only(Y[::_THINNING].copy())
+        X, Y = read_only(X[::_THINNING].copy()), read_only(Y[::_THINNING].copy())
         stages.insert(0, Problem(design_of(X, constant), Y, simultaneous, ridge))
     spectrum, theta = spectrum_of(stages[-1].design), np.zeros(size)
     memory = Memory(np.empty((_MEMORY, size)), np.empty((_MEMORY, size)), np.empty(_MEMORY), np.zeros(1, int))
@@ -64,13 +63,6 @@ def fit_logit(X: Floats, Y: Flags, simultaneous: bool, C: float, lapse: float | 
     return Fit(
         weights[:, :-1], constant * weights[:, -1], fitted_lapse if lapse is None else lapse, converged
     )
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles for read-only arrays apart from others, so all are given to it as read-only."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _angle(lapse: float) -> float:
