@@ -28,9 +28,12 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
     ICEL().warm_up()
     for players, actions, featured, n_games in SIZES:
         ours, peer = [], []
-        for _ in range(n_games):
+        while len(ours) < n_games:
             history = Routing(players, actions, length=100, held_out=1).generate(rng).history
             play = history.moves[:100], history.features if featured else None, (actions,) * players
+            # Constant play is answered without solving anything.
+            if not np.ptp(play[0], axis=0).any():
+                continue
             ours.append(measure(partial(ICEL(C).fit, *play), budget=0.2))
             peer.append(accurate_primal(*play, ours[-1].result.objective_))
         work = f"ICEL {'with' if featured else 'without'} features, {players}×{actions}"

@@ -37,16 +37,16 @@ def infeasibility(
 ) -> tuple[float, float]:
     """`Σ_f max_g ρ_g·θ_f`, and the primal's ν when η is the multipliers of the rivals."""
     n_switches, n_features, n_rivals = observed.shape
-    regrets, mixed = _regrets(observed, theta), _mixed(observed, multiplier)
+    each, mixture = regrets(observed, theta), mixed(observed, multiplier)
     regret, violation = 0.0, 0.0
     for f in range(n_switches):
         greatest, total = 0.0, 0.0
         for g in range(n_rivals):
-            greatest = max(greatest, regrets[f, g])
+            greatest = max(greatest, each[f, g])
             total += multiplier[f * n_rivals + g]
         regret += greatest
         for j in range(f * n_features, (f + 1) * n_features):
-            violation = max(violation, abs(mean_gain[j] - mixed[j] / total))
+            violation = max(violation, abs(mean_gain[j] - mixture[j] / total))
     return regret, violation
 
 
@@ -54,16 +54,19 @@ def infeasibility(
 def eliminate(observed: Floats, weights: Floats) -> System:
     n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
-    rivals, top_weight, mean_rival = np.empty(observed.shape), np.empty(n_switches), _mixed(observed, weights)
-    roots = np.empty(n_rivals)
+    rivals, roots = np.empty((n_switches, n_features, n_rivals - 1)), np.empty(n_rivals)
+    top_weight, mean_rival = np.empty(n_switches), mixed(observed, weights)
     for f in range(n_switches):
         top_weight[f] = _sum(weights[f * n_rivals : (f + 1) * n_rivals])
         for g in range(n_rivals):
             roots[g] = math.sqrt(weights[f * n_rivals + g])
+        # Centred rivals are dependent. A Householder reflection drops the last, and only moves the centre.
+        shift = roots[-1] / (roots[-1] + math.sqrt(top_weight[f]))
         for k in range(n_features):
             mean = mean_rival[f * n_features + k] = mean_rival[f * n_features + k] / top_weight[f]
-            for g in range(n_rivals):
-                rivals[f, k, g] = roots[g] * (observed[f, k, g] - mean)
+            centre = mean + shift * (observed[f, k, -1] - mean)
+            for g in range(n_rivals - 1):
+                rivals[f, k, g] = roots[g] * (observed[f, k, g] - centre)
     diagonal, budget, size_weight, sign = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     give = 1 / weights[-1]
     for j in range(size):
@@ -81,7 +84,7 @@ def descent(observed: Floats, system: System, mean_gain: Floats, pull: Floats) -
     """The right-hand side of the Newton system."""
     n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
-    price, out = _price(system, pull), _mixed(observed, pull)
+    price, out = _price(system, pull), mixed(observed, pull)
     for f in range(n_switches):
         surplus = _sum(pull[f * n_rivals : (f + 1) * n_rivals]) - 1
         for k in range(n_features):
@@ -100,13 +103,13 @@ def recover(
     n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
     slack_step, multiplier_step = np.empty(len(slack)), np.empty(len(slack))
-    regrets = _regrets(observed, step)
+    each = regrets(observed, step)
     for f in range(n_switches):
         top = (_sum(pull[f * n_rivals : (f + 1) * n_rivals]) - 1) / system.top_weight[f]
         for j in range(f * n_features, (f + 1) * n_features):
             top += system.mean_rival[j] * step[j]
         for g in range(n_rivals):
-            slack_step[f * n_rivals + g] = top - regrets[f, g]
+            slack_step[f * n_rivals + g] = top - each[f, g]
     price, slack_step[-1] = _price(system, pull), 0.0
     for j in range(size):
         price += system.stiffness * system.sign[j] * step[j]
@@ -141,7 +144,7 @@ def _price(system: System, pull: Floats) -> float:
 
 
 @kernel
-def _mixed(observed: Floats, shares: Floats) -> Floats:
+def mixed(observed: Floats, shares: Floats) -> Floats:
     """`Σ_g shares_fg·ρ_g`, flat like θ."""
     n_switches, n_features, n_rivals = observed.shape
     out = np.empty(n_switches * n_features)
@@ -156,7 +159,7 @@ def _mixed(observed: Floats, shares: Floats) -> Floats:
 
 
 @kernel
-def _regrets(observed: Floats, theta: Floats) -> Floats:
+def regrets(observed: Floats, theta: Floats) -> Floats:
     """(switches, rivals): `ρ_g·θ_f`."""
     n_switches, n_features, n_rivals = observed.shape
     out = np.zeros((n_switches, n_rivals))

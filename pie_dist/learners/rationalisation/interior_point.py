@@ -7,6 +7,7 @@ import numpy as np
 from pie_dist.arrays import Floats, kernel
 from pie_dist.learners.rationalisation.elimination import descent, eliminate, infeasibility, recover
 from pie_dist.learners.rationalisation.newton_systems import factorise
+from pie_dist.learners.rationalisation.one_hot import condense
 from pie_dist.learners.rationalisation.problem import Problem
 
 GAP = 1e-4
@@ -15,28 +16,33 @@ _MOST_ITERATIONS = 80
 _ROUGH_ITERATIONS = 18
 """Only a fit that needs more than these needs its Newton matrix in full precision."""
 _TO_BOUNDARY = 0.995
+_STALLED = 1e-6
 
 
 def solve_dual(problem: Problem) -> tuple[Floats, float]:
     """(switches, features) θ, and its duality gap, which bounds how far its value is from the optimum."""
+    problem, expand = condense(problem) if problem.one_hot else (problem, np.asarray)
     theta, gap = _follow_path(problem, careful=False)
-    # At a very large C, quick steps can lose the path for good.
-    return (theta, gap) if gap <= GAP else _follow_path(problem, careful=True)
+    if gap > GAP:
+        # At a very large C, quick steps can lose the path for good.
+        theta, gap = _follow_path(problem, careful=True)
+    return expand(theta), gap
 
 
 # A path that diverges shows in its gap, which is checked.
 @np.errstate(all="ignore")
 def _follow_path(problem: Problem, careful: bool) -> tuple[Floats, float]:
     """Careful steps are in full precision, and move the slacks and the multipliers by the same share."""
-    observed, C = problem.observed, problem.C
+    observed, C, by_coordinate = problem.observed, problem.C, problem.gains.T
     n_switches, n_features, n_rivals = observed.shape
     theta = np.zeros(n_switches * n_features)
-    slack = np.repeat([0.1, C / (2 * theta.size), C / 2], [n_switches * n_rivals, 2 * theta.size, 1])
-    multiplier = 0.1 / (n_rivals * slack)
+    # `size` starts with most of the budget, since a budget that binds is slow to take up.
+    slack = np.repeat([0.2, 0.9 * C / theta.size, 0.1 * C], [n_switches * n_rivals, 2 * theta.size, 1])
+    multiplier = 0.2 / (n_rivals * slack)
     best, least_gap = theta, np.inf
     for iteration in range(_MOST_ITERATIONS):
         play, log_normaliser = _distribution(problem.gains @ theta)
-        mean_gain = play @ problem.gains
+        mean_gain = by_coordinate @ play
         regret, violation = infeasibility(observed, theta, multiplier, mean_gain)
         gap = regret - mean_gain @ theta + C * violation
         if gap < least_gap:
@@ -55,9 +61,11 @@ def _follow_path(problem: Problem, careful: bool) -> tuple[Floats, float]:
         step = solve(descent(observed, system, mean_gain, pull))
         slack_step, multiplier_step, *lengths = recover(observed, system, pull, step, slack, multiplier)
 
-        pull = _corrected_pull(slack, slack_step, multiplier, multiplier_step, min(lengths), gap)
+        pull = _corrected_pull(slack, slack_step, multiplier, multiplier_step, sum(lengths) / 2, gap)
         step = solve(descent(observed, system, mean_gain, pull))
         slack_step, multiplier_step, *lengths = recover(observed, system, pull, step, slack, multiplier)
+        if max(lengths) < _STALLED:
+            break
         dual_share, primal_share = [min(lengths)] * 2 if careful else lengths
         theta = theta + _TO_BOUNDARY * dual_share * step
         slack += _TO_BOUNDARY * dual_share * slack_step

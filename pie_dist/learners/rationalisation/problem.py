@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pie_dist.arrays import Floats, Ints
+from pie_dist.arrays import Floats
 from pie_dist.games.switches import switches
 
 
@@ -24,13 +24,15 @@ class Problem:
     Attributes:
         gains: (joint actions, switches × features), r. Dense with outcome features, and sparse without.
         observed: (switches, features, rivals), the ρ_g that each switch is compared with. One of them is 0.
-        switched: without features, (switches, joint actions): where each switch takes each joint action.
     """
 
     gains: Any
     observed: Floats
     C: float
-    switched: Ints | None = None
+
+    @property
+    def one_hot(self) -> bool:
+        return not isinstance(self.gains, np.ndarray)
 
     def play(self, theta: Floats) -> tuple[Floats, float]:
         """The log of σ for `theta`, and the log of its normaliser."""
@@ -74,4 +76,4 @@ def without_features(n_actions: tuple[int, ...], frequencies: Floats, C: float) 
     f, before = np.nonzero(switched != np.arange(size))
     places = np.tile(before, 2), np.tile(f * size, 2) + np.append(switched[f, before], before)
     gains = sparse.csr_array((np.repeat([1.0, -1.0], len(f)), places), shape=(size, switched.size))
-    return Problem(gains, observed[owner], C, switched)
+    return Problem(gains, observed[owner], C)
