@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that `pie --help` is quick and a learner never loads Ray or MLflow.
-_HOMES = {
+HOMES = {
     "CBS": "learners.cbs",
     "Game": "games.game",
     "History": "games.history",
@@ -26,7 +26,7 @@ _HOMES = {
     "run_sweep": "sweep.run",
     "states": "games.states",
 }
-__all__ = list(_HOMES)
+__all__ = list(HOMES)
 
 if TYPE_CHECKING:
     from pie_dist.analysis.infer import infer as infer
@@ -50,9 +50,9 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in HOMES:
         raise AttributeError(f"module 'pie_dist' has no attribute {name!r}")
-    return getattr(import_module(f"pie_dist.{_HOMES[name]}"), name)
+    return getattr(import_module(f"pie_dist.{HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -24,15 +24,15 @@ def kernel(function: _Function) -> _Function:
     """
     from numba import njit
 
-    # numba checks only the function's own file, and would keep a stale copy of a kernel called from beside it.
-    function.__qualname__ += f"_{_kernels_checksum(Path(function.__code__.co_filename).parent):x}"
+    # numba checks only the function's own file, and would keep a stale copy of a kernel called from another.
+    function.__qualname__ += f"_{_kernels_checksum():x}"
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     return cast(_Function, njit(**options)(function))
 
 
 @cache
-def _kernels_checksum(folder: Path) -> int:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+def _kernels_checksum() -> int:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     return zlib.crc32(b"".join(source for source in sources if b"@kernel" in source))
 
 

@@ -26,3 +26,7 @@ def load_class(name: str, registered: Mapping[str, str], field: str) -> type:
             f"{field}: {module_name} has no class '{class_name}'. {suggest(class_name, classes)}"
         )
     return classes[class_name]
+
+
+def is_built_in(module: str) -> bool:
+    return module.partition(".")[0] == "pie_dist"

@@ -16,4 +16,6 @@ learners:
   logit: {C: {tune: {loguniform: [0.01, 100]}}, alpha: {tune: {uniform: [0.3, 0.99]}}}
   icel: {C: {tune: [0.1, 1, 10, 100]}}
   ids: {lam: {tune: [0.001, 0.01, 0.1]}, epsilon: {tune: [0.005, 0.02, 0.08]}}
+  last_action: {}
+  most_frequent: {}
 tune: {folds: 3, trials: 16, games: 10}

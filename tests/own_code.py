@@ -14,8 +14,8 @@ from pie_dist import Game, History, Truth
 class Ridge:
     """A plain scikit-learn-style learner. `pause` slows each fit, so that a sweep can be caught at work."""
 
-    def __init__(self, penalty=1.0, pause=0.0):
-        self.penalty, self.pause = penalty, pause
+    def __init__(self, penalty=1.0, pause=0.0, layers=(1, 2)):
+        self.penalty, self.pause, self.layers = penalty, pause, layers
 
     def fit(self, X, y):
         time.sleep(self.pause)

@@ -9,8 +9,9 @@ import time
 
 import pandas as pd
 
+from pie_dist.sweep.own_code import importable
 from pie_dist.sweep.plan import make_plan
-from pie_dist.sweep.spec import importable, read_spec
+from pie_dist.sweep.spec import read_spec
 from tests.support import ROOT
 
 METRICS = ["pcc", "pcc_identified", "nscc", "accuracy", "auc", "fit_seconds"]

@@ -28,8 +28,9 @@ def submit(
     out: Annotated[Path | None, Option(metavar="DIR", help="With --wait, fetch the results here.")] = None,
 ) -> None:
     """Send a sweep to a cluster, with its code and data. Submitting it again resumes it."""
+    from pie_dist.sweep.own_code import importable
     from pie_dist.sweep.plan import make_plan
-    from pie_dist.sweep.spec import importable, read_spec
+    from pie_dist.sweep.spec import read_spec
 
     if out is not None and not wait:
         raise InputError("--out needs --wait. Without it, use `pie jobs fetch` later.")

@@ -38,8 +38,9 @@ def sweep(
     ] = False,
 ) -> None:
     """Tune, fit and compare learners on Ray, and log them to MLflow."""
+    from pie_dist.sweep.own_code import importable
     from pie_dist.sweep.plan import make_plan
-    from pie_dist.sweep.spec import importable, read_spec
+    from pie_dist.sweep.spec import read_spec
 
     with importable(spec.resolve().parent):
         plan = make_plan(read_spec(spec))

@@ -11,7 +11,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -149,7 +149,8 @@ def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
             copies = copy_code([package_folder(), *modules], Path(staging))
             runtime_env["py_modules"] = list(map(str, copies))
         try:
-            _init(address=address, runtime_env=runtime_env)
+            with chdir(staging):  # Ray puts our folder on the workers' path, ahead of the code that we send.
+                _init(address=address, runtime_env=runtime_env)
         except ray.exceptions.AuthenticationError:
             raise InputError(f"Ray at {address} did not accept our token. {TOKEN_REMEDY}") from None
         except (ConnectionError, RuntimeError) as error:

@@ -22,7 +22,7 @@ from pie_dist.cluster.connection import (
     package_folder,
     quiet_logs,
 )
-from pie_dist.cluster.secrets import redact
+from pie_dist.cluster.secrets import redact, without_credentials
 from pie_dist.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def cluster_at(address: str | None) -> Iterator[Cluster]:
         raise InputError(
             "Give the cluster's dashboard as --address http://HEAD:8265, or set RAY_ADDRESS to it."
         )
-    address = redact(address).rstrip("/")
+    address = without_credentials(address).rstrip("/")
     # Ray's client lets its variables overrule its argument.
     with environment(QUIET_RAY | {"RAY_API_SERVER_ADDRESS": address}):
         from ray.job_submission import JobSubmissionClient

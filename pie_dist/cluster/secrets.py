@@ -14,4 +14,8 @@ def redact(text: str) -> str:
     for secret in (os.environ.get(name, "") for name in _VARIABLES):
         if len(secret) >= _SHORTEST:
             text = text.replace(secret, "***")
-    return _IN_URL.sub("", text)
+    return without_credentials(text)
+
+
+def without_credentials(urls: str) -> str:
+    return _IN_URL.sub("", urls)

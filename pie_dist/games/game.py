@@ -1,8 +1,8 @@
 """A game as the learners meet it: a history, and the truth to score against where it is known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -66,3 +66,9 @@ class Family(Protocol):
 def check_size(n_values: int, remedy: str) -> None:
     if n_values > MOST_VALUES:
         raise InputError(f"One game would hold {n_values:,} numbers; the limit is {MOST_VALUES:,}. {remedy}")
+
+
+def n_steps(fields: Mapping[Any, Any]) -> int:
+    """The steps to learn from, as far as a scenario's fields tell."""
+    counts = {name: value for name, value in fields.items() if isinstance(value, int)}
+    return counts.get("length", counts.get("episodes", 1) * counts.get("episode_length", 1))

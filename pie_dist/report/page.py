@@ -58,7 +58,7 @@ def write_report(
     """Write `report.html`, `summary.json` and `figures/`. DataFrames in `summary` become lists of records."""
     figures = folder / "figures"
     figures.mkdir(parents=True, exist_ok=True)
-    _remove_earlier_figures(folder)
+    remove_report(folder)
     rendered = [(s.title, [_render(block, figures) for block in s.blocks]) for s in sections if s.blocks]
     templates = Environment(loader=PackageLoader("pie_dist.report"), autoescape=True, trim_blocks=True)
     page = templates.get_template("page.html").render(
@@ -79,12 +79,14 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
-def _remove_earlier_figures(folder: Path) -> None:
-    """Those that the last page names, so that none is left to pass for current and no one else's file goes."""
+def remove_report(folder: Path) -> None:
+    """Of `figures/`, only those that the page names go, since the user may keep others there."""
     if (page := folder / "report.html").exists():
         for name in re.findall(rb"\(figures/([\w-]+)\.pdf\)</figcaption>", page.read_bytes()):
             for suffix in ("png", "pdf"):
                 (folder / "figures" / f"{name.decode()}.{suffix}").unlink(missing_ok=True)
+    for file in (page, folder / "summary.json"):
+        file.unlink(missing_ok=True)
 
 
 def _records(table: pd.DataFrame) -> Any:

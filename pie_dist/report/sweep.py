@@ -1,11 +1,13 @@
 """A sweep's report."""
 
+import math
+
 import pandas as pd
 
 from pie_dist.report.page import Section, write_report
 from pie_dist.report.sweep_charts import box_charts, runtime_charts, tuning_charts
 from pie_dist.report.sweep_summary import Sweep, problems, rank, readable, summarise
-from pie_dist.scoring.names import METRICS
+from pie_dist.scoring.names import LOWER_IS_BETTER, METRICS
 
 
 def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
@@ -16,6 +18,8 @@ def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
         f"By {headline}. Learners are compared on the fits that both scored. Low and high bound a 95% interval "
         "for the gap to the first, from a paired bootstrap over games; a single game gives none."
     )
+    if len(ranking) and (unranked := sorted(set(summary["learner"]) - set(ranking["learner"]))):
+        how_ranked += f" Not ranked, having no {headline}: {', '.join(unranked)}."
     glossary = pd.DataFrame({"metric": sweep.metrics, "meaning": [METRICS[name] for name in sweep.metrics]})
     sections = [
         Section("Ranking", [how_ranked, ranking] if len(ranking) else []),
@@ -46,9 +50,15 @@ def _lead(sweep: Sweep, ranking: pd.DataFrame) -> str:
         lead += f" {n_failed:,} failed."
     if len(ranking) > 1:
         first, second = ranking.iloc[0], ranking.iloc[1]
-        clear = second.get("low", 0) * second.get("high", 0) > 0
-        lead += f" By {sweep.headline}, {first['learner']} comes first, "
-        lead += (
-            f"{'clearly ahead of' if clear else 'but these games cannot tell it from'} {second['learner']}."
-        )
+        lead += f" By {sweep.headline}, {first['learner']} comes first"
+        sign = -1 if sweep.headline in LOWER_IS_BETTER else 1
+        ends = [sign * second.get(end, math.nan) for end in ("low", "high")]
+        if math.isnan(ends[0]):
+            lead += f", but there are too few games to test its lead over {second['learner']}."
+        elif max(ends) < 0:
+            lead += f", clearly ahead of {second['learner']}."
+        elif min(ends) > 0:
+            lead += f" overall, though {second['learner']} beats it on the games that they share."
+        else:
+            lead += f", but these games cannot tell it from {second['learner']}."
     return lead

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from pie_dist.games.game import n_steps
 from pie_dist.report.page import COLOURS, Chart
 from pie_dist.report.sweep_summary import Sweep
 
@@ -21,7 +22,6 @@ MOST_SERIES = 16
 MOST_TUNING_PANELS = 12
 _MARKERS = "osD^v<>P"
 _ON_LOG_AXIS = ("fit_seconds", "pi")
-_LENGTHS = ("length", "episodes", "episode_length")
 
 
 def box_charts(sweep: Sweep) -> Iterator[Chart]:
@@ -126,11 +126,10 @@ def _draw_boxes(
         panel.vlines(x, low, high, colour, linewidth=0.8)
         panel.bar(x, q3 - q1, 0.8 * width, q1, color=colour, edgecolor=colour, linewidth=0.8, zorder=2)
         panel.hlines(median, x - 0.4 * width, x + 0.4 * width, "#111", linewidth=1, zorder=3)
-        labels = [str(each)[:24] for each in values]
+        ticks = np.arange(len(values)) if axis else x
+        labels = [str(each)[:24] for each in (values if axis else np.array(list(colours))[series])]
         crowded = sum(map(len, labels)) + len(labels) > 110 / n_columns
-        panel.set_xticks(
-            range(len(values)), labels, rotation=45 if crowded else 0, ha="right" if crowded else "center"
-        )
+        panel.set_xticks(ticks, labels, rotation=45 if crowded else 0, ha="right" if crowded else "center")
         panel.set(xlabel=axis, ylabel=metric, xlim=(-0.5, len(values) - 0.5))
         panel.use_sticky_edges = False
         if metric in _ON_LOG_AXIS and low.min() > 0:
@@ -185,10 +184,10 @@ def _draw_tuning(sweep: Sweep, panels: list[tuple[str, str, pd.DataFrame]], figu
 
 def _sizes(sweep: Sweep) -> pd.Series:
     """The numbers in PIE's encoding of one player's history, as far as a scenario's fields tell."""
-    factors = sweep.cells.reindex(columns=["players", "actions", "actions", *_LENGTHS])
-    factors = factors.apply(pd.to_numeric, errors="coerce")
-    factors.loc[factors["length"].notna(), ["episodes", "episode_length"]] = 1
-    return factors.prod(axis=1)
+    factors = sweep.cells.reindex(columns=["players", "actions", "actions"]).apply(
+        pd.to_numeric, errors="coerce"
+    )
+    return factors.prod(axis=1) * [n_steps(row) for row in sweep.cells.to_dict("records")]
 
 
 def _colours(sweep: Sweep, names: Sequence[str]) -> dict[str, str]:

@@ -87,6 +87,7 @@ def summarise(sweep: Sweep) -> pd.DataFrame:
         " ".join(f"{k}={cell_text(row[k])}" for k in sweep.tuned[row["cell"]] if k in row)
         for row in cells.to_dict("records")
     ]
+    summary.loc[cells["cell"].isin(untuned(sweep)["cell"]), "tuned"] += " (no trial scored)"
     for status in STATUSES:
         summary[status] = np.bincount(fits["cell"][fits["status"] == status], minlength=len(cells))
     for name in sweep.metrics:
@@ -163,13 +164,20 @@ def bootstrap_interval(values: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def untuned(sweep: Sweep) -> pd.DataFrame:
+    """The first trial of each cell in which none gave a score, so that the first candidate had to do."""
+    trials = sweep.trials
+    return trials.loc[trials.groupby("cell")["scored"].transform("max") == 0].drop_duplicates("cell")
+
+
 def problems(sweep: Sweep) -> pd.DataFrame:
     """How many fits of each learner were other than ok, and why."""
     fits = sweep.fits.loc[sweep.fits["status"] != "ok"]
     counts = fits.groupby(["cell", "status", "message"], observed=True).size().reset_index(name="fits")
     trials = sweep.trials.loc[sweep.trials["failed"] > 0]
     in_tuning = trials[["learner", "message"]].assign(status="failed in tuning", fits=trials["failed"])
-    found = pd.concat([counts.assign(learner=sweep.series().to_numpy()[counts["cell"]]), in_tuning])
+    unscored = untuned(sweep)[["learner", "message"]].assign(status="no trial scored", fits=0)
+    found = pd.concat([counts.assign(learner=sweep.series().to_numpy()[counts["cell"]]), in_tuning, unscored])
     found = found.astype({"status": str, "message": str})
     # Messages that differ only in their numbers have one cause, so one of them stands for the rest.
     cause = found["message"].str.replace(r"a?\d[\d.,]*(?:\s+a?\d[\d.,]*)*", "", regex=True).to_numpy()

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import Inapplicable
 from pie_dist.games.game import DEFAULT_ALPHA, Game
+from pie_dist.games.history import History
 from pie_dist.games.states import States, situations_met, states, steps_with_state
 from pie_dist.learners.base import (
     JointLearner,
@@ -21,12 +23,14 @@ from pie_dist.learners.base import (
     unplayed_message,
 )
 from pie_dist.learners.baselines import Baseline
+from pie_dist.registry import is_built_in
 from pie_dist.scoring import metrics
 from pie_dist.scoring.splits import Split
 
 MOST_SITUATIONS = 2048
 """Larger payoff tables are compared with the truth on this many situations, the same for every learner."""
 
+_Data = TypeVar("_Data")
 Guard = Callable[[], AbstractContextManager[Any]]
 
 
@@ -79,7 +83,7 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One method on one split of one game. `guard` is entered around each fit."""
+    """One method on one split of one game. `guard` is entered around each fit and its scoring."""
 
     method: Method
     game: Game
@@ -92,15 +96,16 @@ class Evaluation:
         """An outcome for each of `players`. A fit that raises is `failed`, and the others go on."""
         learner = self.method.learner
         if isinstance(learner, JointLearner):
-            return _caught(players, lambda: self._joint(players, parts))
+            return self._caught(players, lambda: self._joint(players, parts))
         evaluate = self._baseline if isinstance(learner, Baseline) else self._player
-        return [each for i in players for each in _caught([i], lambda i=i: [evaluate(i)])]  # type: ignore[misc]
+        return [each for i in players for each in self._caught([i], lambda i=i: [evaluate(i)])]  # type: ignore[misc]
 
     def part(self, player: int) -> Part:
         """One player's share of a `ShardedLearner`'s fit, for `outcomes` to join."""
         learner, timing = self.method.fresh(self.seed), dict[str, float]()
-        with self._timed(timing):
-            value = learner.fit_player(self.game.history.take(self.split.train), player)
+        training = self._lend(self.game.history.take(self.split.train))
+        with self.guard(), _timed(timing):
+            value = learner.fit_player(training, player)
         return Part(value, timing["fit_seconds"])
 
     def _player(self, player: int) -> Outcome:
@@ -113,25 +118,27 @@ class Evaluation:
         played = np.asarray(choices[train].any(axis=0))
         y = choices[:, played] if who.simultaneous else history.moves[rows.steps, player]
         model, scores = self.method.fresh(self.seed, player), dict[str, float]()
-        X_train, y_train = rows_of(rows.X, train), y[train]
-        with self._timed(scores):
+        X_train, y_train = self._lend(rows_of(rows.X, train)), y[train]
+        with _timed(scores):
             model.fit(X_train, y_train)
         status: Status = getattr(model, "status_", "ok")
         message: str = getattr(model, "message_", "")
         scores |= getattr(model, "diagnostics_", {})
-        if np.isnan(model.payoffs(X_train[:1])).any():
+        if np.isnan(model.payoffs(rows.X[train[:1]])).any():
             reason = message or "The learner's payoffs are not numbers."
             return _outcome(player, "degenerate", reason, scores)
         if status == "ok" and not played.all():
             status, message = "degenerate", unplayed_message(np.array(who.actions)[~played])
         if len(test):
-            scores |= _held_out_scores(model, rows_of(rows.X, test), choices[test], played, who.simultaneous)
+            scores |= _held_out_scores(
+                model, self._lend(rows_of(rows.X, test)), choices[test], played, who.simultaneous
+            )
         outcome = replace(_outcome(player, status, message, scores), chosen=_chosen(model))
         if self.keep_coefficients and (linear := _coefficients(model, rows, played)) is not None:
             outcome = replace(outcome, coefficients=linear)
         truth = self.game.truth
         if truth is not None and truth.coef is not None and hasattr(model, "coef_"):
-            return _with_pccs(outcome, truth.coef[player][played], model.coef_)
+            return _with_pccs(outcome, truth.coef[player][played], _by_action(model.coef_, played))
         if truth is not None and truth.table is not None:
             situations = self._situations(player)
             learned = model.payoffs(rows.at(situations, train)).T
@@ -152,8 +159,8 @@ class Evaluation:
     def _joint(self, players: Sequence[int], parts: Sequence[Part] | None) -> list[Outcome]:
         history, truth = self.game.history, self.game.truth
         model, scores = self.method.fresh(self.seed), dict[str, float]()
-        training = history.take(self.split.train)
-        with self._timed(scores):
+        training = self._lend(history.take(self.split.train))
+        with _timed(scores):
             if parts is not None and isinstance(model, ShardedLearner):
                 model.join(training, [part.value for part in parts])
             else:
@@ -163,7 +170,7 @@ class Evaluation:
         scores["fit_seconds"] = seconds / len(history.learned)
         if all(model.status_of(player)[0] == "degenerate" for player in history.learned):
             return [self._joint_player(model, player, scores) for player in players]
-        scores |= model.held_out_metrics(history.take(self.split.test))
+        scores |= model.held_out_metrics(self._lend(history.take(self.split.test)))
         if truth is not None and truth.transfer is not None and hasattr(model, "transfer_"):
             scores |= metrics.edge_metrics(truth.transfer, model.transfer_, model.edge_strength_)
         if truth is not None and truth.weights is not None and hasattr(model, "weights_"):
@@ -213,19 +220,31 @@ class Evaluation:
         met, _ = situations_met(self.game.history, player, self.split.train)
         return met[np.linspace(0, len(met) - 1, min(len(met), MOST_SITUATIONS), dtype=int)]
 
-    @contextmanager
-    def _timed(self, scores: dict[str, float]) -> Iterator[None]:
-        with self.guard():
-            start = time.perf_counter()
-            yield
-            scores["fit_seconds"] = time.perf_counter() - start
+    def _caught(self, players: Sequence[int], evaluate: Callable[[], list[Outcome]]) -> list[Outcome]:
+        try:
+            with self.guard():
+                return evaluate()
+        except Exception as error:
+            return outcomes_of_error(players, error)
+
+    def _lend(self, data: _Data) -> _Data:
+        """A game's arrays serve many fits, so a user's learner, which may write to its input, gets a copy."""
+        return data if is_built_in(type(self.method.learner).__module__) else copy.deepcopy(data)
 
 
-def _caught(players: Sequence[int], evaluate: Callable[[], list[Outcome]]) -> list[Outcome]:
-    try:
-        return evaluate()
-    except Exception as error:
-        return outcomes_of_error(players, error)
+@cache
+def warm_up_scoring() -> None:
+    """Compile what states and metrics need, so that no fit's time limit is spent on it."""
+    rows = states(History.from_moves([[0, 1], [1, 0], [0, 0]], 2), 0, "beliefs")
+    states(rows.history, 0, "history")
+    _choice_scores(rows.X, rows.choices, None)
+
+
+@contextmanager
+def _timed(scores: dict[str, float]) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    scores["fit_seconds"] = time.perf_counter() - start
 
 
 def outcomes_of_error(players: Sequence[int], error: BaseException) -> list[Outcome]:
@@ -282,10 +301,20 @@ def _spread(columns: Floats, played: Flags, fill: float) -> Floats:
     return spread
 
 
+def _by_action(coef: Floats, played: Flags) -> Floats:
+    """A row for each action. For two, scikit-learn's classifiers keep only the second's lead."""
+    if len(coef) == 1 and played.sum() == 2:
+        return np.vstack([-coef, coef]) / 2
+    if len(coef) != played.sum():
+        raise ValueError(f"coef_ has shape {np.shape(coef)}, not ({played.sum()} actions, features).")
+    return coef
+
+
 def _coefficients(model: Any, rows: States, played: Flags) -> Coefficients | None:
     if not hasattr(model, "coef_"):
         return None
-    values = np.column_stack([model.coef_, getattr(model, "intercept_", np.zeros(played.sum()))])
+    intercept = np.broadcast_to(getattr(model, "intercept_", 0.0), len(model.coef_))
+    values = _by_action(np.column_stack([model.coef_, intercept]), played)
     actions = rows.history.players[rows.player].actions
     return Coefficients(actions, [*rows.features, "intercept"], _spread(values.T, played, np.nan).T)
 

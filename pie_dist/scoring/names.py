@@ -23,3 +23,12 @@ LOWER_IS_BETTER = frozenset({"log_loss", "transfer_error", "pi", "r_hat", "fit_s
 
 # These come from held-out choices alone, so tuning by them cannot see the truth.
 TUNING_METRICS = ("nscc", "accuracy", "auc", "log_likelihood", "log_loss")
+
+
+def tuning_metric(learner: object) -> str:
+    return getattr(learner, "tuning_metric", "nscc")
+
+
+def can_be_tuned_by(learner: object, metric: str) -> bool:
+    has_likelihood = metric == "log_likelihood" and hasattr(learner, "predict_proba")
+    return has_likelihood or metric in ("nscc", "accuracy", "auc", tuning_metric(learner))

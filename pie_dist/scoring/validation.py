@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from pie_dist.games.game import Game
-from pie_dist.learners.base import Learner
 from pie_dist.scoring.evaluation import Evaluation, Guard, Method, Outcome
 from pie_dist.scoring.names import LOWER_IS_BETTER
 from pie_dist.scoring.splits import Folds, cross_validation_splits, hold_out
@@ -28,10 +27,6 @@ def cross_validate(
     splits = cross_validation_splits(game.history, folds)
     evaluations = (Evaluation(method, game, split, seed, guard=guard) for split in splits)
     return [outcome for evaluation in evaluations for outcome in evaluation.outcomes(players)]
-
-
-def tuning_metric(learner: object) -> str:
-    return getattr(learner, "tuning_metric", Learner.tuning_metric)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ import numpy as np
 
 from pie_dist.arrays import Ints
 from pie_dist.cluster.secrets import redact
+from pie_dist.report.page import remove_report
 from pie_dist.scoring.evaluation import Outcome
-from pie_dist.sweep.plan import Cell, Plan
+from pie_dist.sweep.plan import Cell, Plan, as_column
 from pie_dist.sweep.progress import Display
 from pie_dist.sweep.search import Search, TrialResult
 from pie_dist.sweep.store import CellRecord, Manifest, Store
+from pie_dist.sweep.tables import remove_tables
 
 if TYPE_CHECKING:
     from pie_dist.sweep.worker import Works
@@ -39,11 +41,11 @@ class Execution:
     def complete(self) -> bool:
         return not self._missing and all(search.done for search in self._searches.values())
 
-    def run(self) -> None:
-        """Call it while connected to Ray."""
+    def run(self, shipped: bool = False) -> None:
+        """Call it while connected to Ray. `shipped` says that the workers were sent the user's code."""
         from pie_dist.sweep.worker import Works
 
-        works = Works(self._plan.spec)
+        works = Works(self._plan.spec, shipped)
         try:
             if not all(search.done for search in self._searches.values()):
                 self._tune(works)
@@ -104,6 +106,10 @@ class Execution:
         manifest = Manifest(
             plan.spec.name, plan.spec.document, plan.axes, notes, list(map(self._record, plan.cells))
         )
+        # If this run is interrupted, an earlier one's files must not pass for its results.
+        if self._store.has_manifest and not self._store.manifest().keys <= manifest.keys:
+            remove_tables(self._store.folder)
+            remove_report(self._store.folder)
         self._store.write_manifest(manifest)
         return manifest
 
@@ -114,7 +120,7 @@ class Execution:
             id=cell.id,
             learner=cell.learner.label,
             scenario=cell.scenario.fields,
-            settings={cell.column(name): value for name, value in sorted(settings.items())},
+            settings={cell.column(name): as_column(value) for name, value in sorted(settings.items())},
             variant=list(self._plan.variant(cell)),
             tuned={name: cell.column(name) for name in sorted(cell.spaces)},
             players=list(cell.scenario.players),
@@ -122,7 +128,9 @@ class Execution:
             seed=cell.scenario.seed,
             fits=None if chosen is None else cell.key(settings, self._plan.spec.payoffs),
             trials=search.key if search else None,
-            chosen_trial=search.winner if search and search.done else None,
+            chosen_trial=search.winner
+            if search and search.done and search.scores[search.winner].scored
+            else None,
         )
 
     def _find_missing(self) -> list[_Missing]:

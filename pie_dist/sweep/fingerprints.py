@@ -12,6 +12,11 @@ from typing import Any
 
 import numpy as np
 
+import pie_dist
+from pie_dist.registry import is_built_in
+
+PACKAGE = Path(pie_dist.__file__).parent
+
 
 def digest(*parts: Any) -> str:
     """A hash of plain values, arrays and dataclasses, the same on every machine."""
@@ -35,27 +40,33 @@ def code_digest(module: str) -> str:
 
 
 def source_files(module: str) -> set[Path]:
-    """The file of a module, and those that it imports, at any depth, from its package or folder.
+    """The file of a module, and those that it imports, at any depth, from its folder or from pie_dist.
 
     The imports are read from the source, because a learner may import its kernels only when it fits.
     """
     spec = find_spec(module)
-    assert spec is not None
+    if spec is None:
+        raise ModuleNotFoundError(f"No module named '{module}'")
     file = Path(spec.origin or "")
     root = file.parents[module.count(".") + (file.name == "__init__.py")]
     # The neighbours of an installed package are other people's libraries.
-    own_package_only = module.startswith("pie_dist.") or root.name in ("site-packages", "dist-packages")
-    found, unread = {file}, [file] if file.suffix == ".py" else []
+    installed = is_built_in(module) or root.name in ("site-packages", "dist-packages")
+    found, unread = {file}, [file]
     while unread:
         path = unread.pop()
         for level, parts in _parsed(path, path.stat().st_mtime_ns)[1]:
-            if (
-                not level
-                and parts[0] != module.partition(".")[0]
-                and (own_package_only or parts[0] == "pie_dist")
+            if level:
+                stem = path.parents[level - 1].joinpath(*parts)
+            elif parts[0] == "pie_dist" and len(parts) > 1:
+                stem = PACKAGE.joinpath(*pie_dist.HOMES.get(parts[1], parts[1]).split("."), *parts[2:])
+            elif (
+                parts[0] != "pie_dist"
+                and not path.is_relative_to(PACKAGE)
+                and (not installed or parts[0] == module.partition(".")[0])
             ):
+                stem = root.joinpath(*parts)
+            else:
                 continue
-            stem = (path.parents[level - 1] if level else root).joinpath(*parts)
             new = {each for each in (stem.with_suffix(".py"), stem / "__init__.py") if each.is_file()} - found
             found |= new
             unread += new

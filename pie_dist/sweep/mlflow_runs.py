@@ -70,9 +70,11 @@ class SweepRuns:
         for cell in manifest.cells:
             self._log_trials(manifest, cell)
             self._log_fits(manifest, cell, last)
+        if not self._should_stop():
+            self._mark_stale(manifest)
 
     def attach(self, manifest: Manifest) -> None:
-        """Give the parent run the spec, the versions and the output files, and mark what is stale."""
+        """Give the parent run the spec, the versions and the output files."""
         versions = {"pie_dist": __version__, "python": platform.python_version()}
         versions |= {library: version(library) for library in _LIBRARIES}
         self._log(self.run_id, tags={f"version.{name}": each for name, each in versions.items()})
@@ -82,13 +84,6 @@ class SweepRuns:
                 self._client.log_artifacts(self.run_id, str(path), path.name)
             elif path.exists():
                 self._client.log_artifact(self.run_id, str(path))
-        current = {cell.fits for cell in manifest.cells}
-        current |= {key for _, keys in self._trial_keys.values() for key in keys}
-        for key, child in self._children.items():
-            if (key in current) == child.name.endswith(_STALE):
-                kind = child.tags["pie.kind"].removeprefix("stale ")
-                self._tag(child, {"pie.kind": kind if key in current else f"stale {kind}"})
-                self._rename(child, child.name.removesuffix(_STALE) + ("" if key in current else _STALE))
 
     def close(self, status: str) -> None:
         """End the parent run, and every child that is still open."""
@@ -96,6 +91,15 @@ class SweepRuns:
             if child.status == "RUNNING":
                 self._end(child, "KILLED")
         self._client.set_terminated(self.run_id, status)
+
+    def _mark_stale(self, manifest: Manifest) -> None:
+        current = {cell.fits for cell in manifest.cells}
+        current |= {key for _, keys in self._trial_keys.values() for key in keys}
+        for key, child in self._children.items():
+            if (key in current) == child.name.endswith(_STALE):
+                kind = child.tags["pie.kind"].removeprefix("stale ")
+                self._tag(child, {"pie.kind": kind if key in current else f"stale {kind}"})
+                self._rename(child, child.name.removesuffix(_STALE) + ("" if key in current else _STALE))
 
     def _save_view(self, manifest: Manifest) -> None:
         cells = manifest.cells

@@ -9,22 +9,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pie_dist.errors import InputError
-from pie_dist.games.game import DEFAULT_ALPHA, MOST_VALUES, Game
-from pie_dist.learners.base import JointLearner
+from pie_dist.games.game import DEFAULT_ALPHA, MOST_VALUES, Game, n_steps
+from pie_dist.learners.base import JointLearner, Status
 from pie_dist.learners.baselines import Baseline
 from pie_dist.scoring.names import METRICS
-from pie_dist.settings import REQUIRED, defaults_of
-from pie_dist.sweep.fingerprints import code_digest, digest, file_digest, seed_from, source_files
+from pie_dist.settings import defaults_of
+from pie_dist.sweep.fingerprints import code_digest, digest, file_digest, seed_from
+from pie_dist.sweep.own_code import OwnCode
 from pie_dist.sweep.spec import DataBlock, GamesBlock, LearnerBlock, Range, Space, Spec, natural_order
 
 MOST_CELLS = 20_000
 MOST_FITS = 100_000_000
 """Counting those of cross-validation."""
 
+_PLAIN = bool | int | float | str | None
+_SCORING = "pie_dist.scoring.validation"
 _RESERVED = {"cell", "repeat", "game_seed", "player", "learner", "node", "status", "message", *METRICS}
 _RESERVED |= {
     "trial",
@@ -38,6 +40,7 @@ _RESERVED |= {
     "feature",
     "value",
 }
+_RESERVED |= {"tuned", *get_args(Status)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,9 @@ class Cell:
 
     @cached_property
     def id(self) -> str:
-        return f"{self.learner.label}-{digest(self.scenario.identity, self.learner.label, self.settings)[:8]}"
+        return (
+            f"{self.learner.label}-{digest(self.scenario.identity, self.learner.label, self.settings)[:14]}"
+        )
 
     @property
     def joint(self) -> bool:
@@ -128,7 +133,7 @@ class Plan:
     def n_tuning_fits(self, cell: Cell) -> int:
         folds = self.spec.tuning.folds
         if folds == "loo":
-            folds = cell.scenario.fields.get("length", 1)
+            folds = n_steps(cell.scenario.fields)
         return self.n_trials(cell) * self.n_tuning_games(cell) * len(cell.scenario.players) * int(folds)
 
 
@@ -143,7 +148,7 @@ def make_plan(spec: Spec) -> Plan:
                 # Blocks may overlap. Their games are the same, so the longer run covers both.
                 if label not in by_label or by_label[label].repeats < scenario.repeats:
                     by_label[label] = scenario
-    codes = {label: _code(block) for label, block in spec.learners.items()}
+    codes = {label: _code(block, _SCORING) for label, block in spec.learners.items()}
     cells = {
         cell.id: cell
         for by_label in chosen.values()
@@ -160,16 +165,9 @@ def make_plan(spec: Spec) -> Plan:
     return plan
 
 
-def own_modules(spec: Spec) -> list[Path]:
-    """The user's files and packages, beside the spec, that its learners and families need."""
-    classes = [
-        block.cls for block in (*spec.blocks, *spec.learners.values()) if not isinstance(block, DataBlock)
-    ]
-    own = {cls.__module__ for cls in classes if not cls.__module__.startswith("pie_dist.")}
-    files = {file for module in own for file in source_files(module) if file.is_relative_to(spec.folder)}
-    tops = {spec.folder / file.relative_to(spec.folder).parts[0] for file in files}
-    # A virtual environment may lie beside the spec too, and its libraries are not ours to send.
-    return sorted(top for top in tops if not (top / "pyvenv.cfg").exists())
+def own_code(spec: Spec) -> OwnCode:
+    blocks = [block for block in (*spec.blocks, *spec.learners.values()) if not isinstance(block, DataBlock)]
+    return OwnCode.of(spec.folder, [module for block in blocks for module in _modules(block)])
 
 
 def game_seed(seed: int, identity: str, repeat: int) -> int:
@@ -182,15 +180,15 @@ def combinations(axes: Mapping[str, tuple[Any, ...]]) -> Iterator[dict[str, Any]
 
 
 def _synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
-    version = code_digest(block.cls.__module__)
+    version = _code(block)
     for given in combinations(block.axes):
-        settings = defaults_of(block.cls) | given
+        settings = _plain_defaults(block.cls) | given
         try:
             family = block.cls(**given)
             players = tuple(f"p{i + 1}" for i in range(family.players))
         except (ValueError, AttributeError) as error:
             raise InputError(f"{block.where} with {given}: {error}") from None
-        fields = {f"game_{k}" if k in _RESERVED else k: v for k, v in settings.items()}
+        fields = {f"game_{k}" if k in _RESERVED else k: as_column(v) for k, v in settings.items()}
         yield Scenario(
             identity=digest(block.name, settings),
             version=version,
@@ -246,7 +244,7 @@ def distinct_name(block: DataBlock, spec: Spec) -> str:
 
 
 def _cells(scenario: Scenario, block: LearnerBlock, code: str) -> Iterator[Cell]:
-    defaults = {name: value for name, value in defaults_of(block.cls).items() if value is not REQUIRED}
+    defaults = _plain_defaults(block.cls)
     if scenario.uses_alpha and not issubclass(block.cls, Baseline):
         defaults.setdefault("alpha", DEFAULT_ALPHA)
     used = defaults.keys() | defaults_of(block.cls).keys()
@@ -256,11 +254,25 @@ def _cells(scenario: Scenario, block: LearnerBlock, code: str) -> Iterator[Cell]
         yield Cell(scenario, block, code, settings, spaces)
 
 
-def _code(block: LearnerBlock) -> str:
-    """A hash of the learner's code, its base classes', and the code that makes its states and scores it."""
-    own = {base.__module__ for base in block.cls.__mro__ if base.__module__.startswith("pie_dist.")}
-    modules = sorted({block.cls.__module__, "pie_dist.scoring.validation"} | own)
-    return digest(block.cls.__qualname__, [code_digest(module) for module in modules])
+def _modules(block: GamesBlock | LearnerBlock) -> set[str]:
+    """Where a class is defined, and where the spec finds it, which may only import it."""
+    return {block.cls.__module__, block.name.partition(":")[0] if ":" in block.name else block.cls.__module__}
+
+
+def _code(block: GamesBlock | LearnerBlock, *more: str) -> str:
+    return digest(
+        block.cls.__qualname__, [code_digest(module) for module in sorted({*_modules(block), *more})]
+    )
+
+
+def _plain_defaults(cls: type) -> dict[str, Any]:
+    """The defaults that can be named in keys and results. The others are left to the class, and its code's hash."""
+    return {name: value for name, value in defaults_of(cls).items() if isinstance(value, _PLAIN)}
+
+
+def as_column(value: Any) -> Any:
+    """A setting as the results hold it: a list or a mapping becomes text."""
+    return value if isinstance(value, _PLAIN) else str(value)
 
 
 def _n_cells(block: GamesBlock | DataBlock, spec: Spec) -> int:

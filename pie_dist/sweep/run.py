@@ -12,9 +12,10 @@ from pie_dist.cluster.connection import connected, resolve_address
 from pie_dist.report.sweep import write_sweep_report
 from pie_dist.report.sweep_summary import Sweep
 from pie_dist.sweep.execution import Execution
-from pie_dist.sweep.plan import Plan, make_plan, own_modules
+from pie_dist.sweep.own_code import importable
+from pie_dist.sweep.plan import Plan, make_plan, own_code
 from pie_dist.sweep.progress import READY, Display
-from pie_dist.sweep.spec import importable, read_spec
+from pie_dist.sweep.spec import read_spec
 from pie_dist.sweep.store import Manifest, Store
 from pie_dist.sweep.tables import Counts, write_tables
 from pie_dist.sweep.tracking import Logged, logging_to
@@ -94,9 +95,9 @@ def run_plan(
             else:
                 with ExitStack() as stack:
                     with display.waiting("Starting Ray"):
-                        stack.enter_context(connected(address, own_modules(plan.spec), workers))
+                        stack.enter_context(connected(address, own_code(plan.spec).paths, workers))
                     display.say(READY)
-                    execution.run()
+                    execution.run(shipped=address is not None)
             with display.waiting("Writing the report"):
                 counts, summary = write_outputs(store)
             with display.waiting("Logging to MLflow"):
@@ -111,7 +112,10 @@ def write_outputs(store: Store) -> tuple[Counts, pd.DataFrame]:
     sweep = Sweep(
         folder=store.folder,
         name=manifest.name,
-        cells=pd.DataFrame([cell.columns for cell in manifest.cells], dtype=object),
+        cells=pd.DataFrame(
+            [{k: "None" if v is None else v for k, v in cell.columns.items()} for cell in manifest.cells],
+            dtype=object,
+        ),
         axes=manifest.axes,
         variants={cell.id: cell.variant for cell in manifest.cells},
         tuned={cell.id: list(cell.tuned.values()) for cell in manifest.cells},

@@ -11,7 +11,8 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from pie_dist.cluster.secrets import redact
-from pie_dist.scoring.validation import Score, best, tuning_metric
+from pie_dist.scoring.names import tuning_metric
+from pie_dist.scoring.validation import Score, best
 from pie_dist.sweep.fingerprints import seed_from
 from pie_dist.sweep.plan import Cell, Plan, combinations
 from pie_dist.sweep.spec import Range

@@ -1,8 +1,6 @@
 """Reading and checking a sweep file. Nothing here is slow to import, so a mistake is reported at once."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,7 +17,7 @@ from pie_dist.learners import BASELINES, LEARNERS
 from pie_dist.learners.base import JointLearner
 from pie_dist.learners.baselines import Baseline
 from pie_dist.registry import load_class
-from pie_dist.scoring.names import TUNING_METRICS
+from pie_dist.scoring.names import TUNING_METRICS, can_be_tuned_by
 from pie_dist.settings import (
     REQUIRED,
     Count,
@@ -128,22 +126,6 @@ def read_spec(path: Path) -> Spec:
         raise InputError(f"{path}: {error}") from None
 
 
-@contextmanager
-def importable(folder: Path) -> Iterator[None]:
-    """Let the modules beside a spec be imported, and forget them after: another spec may reuse their names."""
-    before = set(sys.modules)
-    sys.path.append(str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - before:
-            top = name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if top != "pie_dist" and (file == folder / f"{top}.py" or file.is_relative_to(folder / top)):
-                del sys.modules[name]
-
-
 def _spec(document: dict[str, Any], path: Path) -> Spec:
     top = _TopLevel(**check_settings(_TopLevel, {"name": path.stem} | document, ""))
     tuning = Tuning(**check_settings(Tuning, _mapping(top.tune or {}, "tune"), "tune"))
@@ -158,16 +140,22 @@ def _spec(document: dict[str, Any], path: Path) -> Spec:
         raise InputError("learners: name at least one, as in `learners: {svm: {}}`.")
     entries = _mapping(top.learners, "learners")
     learners = {label: _learner(label, settings) for label, settings in entries.items()}
+    for block in learners.values():
+        if block.spaces and tuning.metric and not can_be_tuned_by(block.cls, tuning.metric):
+            raise InputError(
+                f"tune.metric: {block.label} gives no {tuning.metric} to tune by. "
+                "Leave the metric out, and each learner uses its own."
+            )
     folder = path.resolve().parent
     blocks: list[GamesBlock | DataBlock] = []
-    for where, block in _blocks("games" if top.data is None else "data", top.data or top.games):
+    for where, entry in _blocks("games" if top.data is None else "data", top.data or top.games):
         labels = _values(
-            block.pop("learners", list(learners)), f"{where}.learners", partial(_label, learners, where)
+            entry.pop("learners", list(learners)), f"{where}.learners", partial(_label, learners, where)
         )
         if top.data is None:
-            blocks.append(_games(block, where, labels))
+            blocks.append(_games(entry, where, labels))
         else:
-            blocks.append(DataBlock(where, (*labels, *BASELINES), data_source(block, where, folder), block))
+            blocks.append(DataBlock(where, (*labels, *BASELINES), data_source(entry, where, folder), entry))
     if top.data is not None:
         learners = {label: _learner(label, {}) for label in BASELINES} | learners
     payoffs = top.payoffs or top.data is not None

@@ -101,12 +101,14 @@ class Manifest:
     notes: list[str]
     cells: list[CellRecord]
 
+    @property
+    def keys(self) -> set[str | None]:
+        """What the cells are, before tuning has a say."""
+        return {cell.trials or cell.fits for cell in self.cells}
+
     def title(self, cell: CellRecord) -> str:
-        return cell_title(cell.series, cell.scenario, self.axes)
-
-
-def cell_title(series: str, scenario: dict[str, Any], axes: Sequence[str]) -> str:
-    return " ".join([series, *(f"{axis}={scenario[axis]}" for axis in axes if axis in scenario)])
+        place = (f"{axis}={cell.scenario[axis]}" for axis in self.axes if axis in cell.scenario)
+        return " ".join([cell.series, *place])
 
 
 @contextmanager
@@ -172,8 +174,12 @@ class Store:
                 _write_json(path, asdict(cell))
         _write_json(self.root / "plan.json", asdict(manifest))
 
+    @property
+    def has_manifest(self) -> bool:
+        return (self.root / "plan.json").exists()
+
     def manifest(self) -> Manifest:
-        if not (self.root / "plan.json").exists():
+        if not self.has_manifest:
             raise InputError(f"{self.folder} holds no results yet. Run `pie sweep` into it.")
         saved = json.loads((self.root / "plan.json").read_bytes())
         return Manifest(**saved | {"cells": [CellRecord(**cell) for cell in saved["cells"]]})

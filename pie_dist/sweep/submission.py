@@ -17,21 +17,31 @@ from pie_dist.cluster.connection import copy_code
 from pie_dist.cluster.jobs import MOST_UPLOAD_BYTES, Cluster
 from pie_dist.errors import InputError
 from pie_dist.sweep.fingerprints import digest
-from pie_dist.sweep.plan import distinct_name, own_modules
+from pie_dist.sweep.plan import distinct_name, own_code
 from pie_dist.sweep.spec import DataBlock, Spec
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.sweep.tracking_uri import CREDENTIALS, Tracking
 
 
 def submit(cluster: Cluster, spec: Spec, tracking_uri: str | None) -> str:
     """Start the sweep on the cluster, and return the job's id."""
-    variables = _tracking_variables(tracking_uri)
+    tracking = _tracking(tracking_uri)
     job_id = f"{_slug(spec.name)}-{secrets.token_hex(3)}"
     with TemporaryDirectory(prefix="pie-") as staging:
         _gather(spec, Path(staging))
-        # The driver leaves the job's folder, which a second node on the same machine would replace under it.
-        command = f'cd && python -P -m pie_dist sweep "$OLDPWD/sweep.yaml" --out {folder_on_head(spec.name)}'
-        cluster.submit(job_id, command, Path(staging), variables, spec.name)
+        variables = tracking.credentials if tracking else {}
+        cluster.submit(job_id, _command(spec.name, tracking), Path(staging), variables, spec.name)
     return job_id
+
+
+def _command(name: str, tracking: Tracking | None) -> str:
+    # The driver leaves the job's folder, which a second node on the same machine would replace under it.
+    command = f'cd && python -P -m pie_dist sweep "$OLDPWD/sweep.yaml" --out {folder_on_head(name)}'
+    if tracking is None:
+        return command
+    # The head node's own credentials are for its own server only, and must not overrule the user's.
+    uri, inherited = shlex.quote(tracking.uri), set(CREDENTIALS) - tracking.credentials.keys()
+    unless = "" if tracking.credentials else f'[ "$MLFLOW_TRACKING_URI" = {uri} ] || '
+    return f"{unless}unset {' '.join(sorted(inherited))}; {command} --tracking-uri {uri}"
 
 
 def folder_on_head(name: str) -> str:
@@ -44,10 +54,10 @@ def _slug(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_]+", "-", name).strip("-")[:60] or "sweep"
 
 
-def _tracking_variables(uri: str | None) -> dict[str, str]:
+def _tracking(uri: str | None) -> Tracking | None:
     """Nothing, unless the user names a store: the head node's own setting then applies."""
     if not (uri or os.environ.get("MLFLOW_TRACKING_URI")):
-        return {}
+        return None
     tracking = Tracking.resolve(uri)
     if tracking.database is not None:
         raise InputError(
@@ -60,12 +70,12 @@ def _tracking_variables(uri: str | None) -> dict[str, str]:
         pass  # A name such as `mlflow` is known only inside the cluster, where the job checks it first of all.
     else:
         tracking.check()
-    return tracking.variables
+    return tracking
 
 
 def _gather(spec: Spec, folder: Path) -> None:
     """Copy the user's code and data into `folder`, and write a spec there that refers to the copies."""
-    copy_code(own_modules(spec), folder)
+    copy_code(own_code(spec).paths, folder)
     document: dict[str, Any] = spec.document | {"name": spec.name}
     blocks = [block for block in spec.blocks if isinstance(block, DataBlock)]
     if blocks:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pie_dist.scoring.names import METRICS
+from pie_dist.sweep.plan import as_column
 from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store, whole_file
 
 _MEASURED = ("game_seed", *METRICS, "node", "status", "message")
@@ -45,11 +46,18 @@ def write_tables(store: Store, manifest: Manifest) -> Counts:
     )
 
 
+def remove_tables(folder: Path) -> None:
+    for name in ("results", "trials", "payoffs", "stale"):
+        (folder / f"{name}.parquet").unlink(missing_ok=True)
+
+
 def trial_rows(store: Store, cell: CellRecord) -> list[dict[str, Any]]:
     """A cell's trials, with each candidate under the names of its columns."""
     rows = store.read("trials", cell.trials).to_pylist()
     for row in rows:
-        row["candidate"] = {cell.tuned[name]: value for name, value in json.loads(row["candidate"]).items()}
+        row["candidate"] = {
+            cell.tuned[name]: as_column(value) for name, value in json.loads(row["candidate"]).items()
+        }
     return rows
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from platformdirs import user_data_path
 
 from pie_dist.cluster.connection import ANSWER_SECONDS
-from pie_dist.cluster.secrets import redact
+from pie_dist.cluster.secrets import redact, without_credentials
 from pie_dist.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ QUIET_MLFLOW = {
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-_USER, _PASSWORD, _TOKEN = (f"MLFLOW_TRACKING_{name}" for name in ("USERNAME", "PASSWORD", "TOKEN"))
+CREDENTIALS = _USER, _PASSWORD, _TOKEN = tuple(
+    f"MLFLOW_TRACKING_{name}" for name in ("USERNAME", "PASSWORD", "TOKEN")
+)
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,10 @@ class Tracking:
                 f"'{redact(uri)}' is not a tracking URI that pie_dist can use. Give http://HOST:PORT for an "
                 "MLflow server, which may sit on any database, or sqlite:///FILE."
             )
-        credentials = {name: os.environ[name] for name in (_USER, _PASSWORD, _TOKEN) if name in os.environ}
+        credentials = {name: os.environ[name] for name in CREDENTIALS if name in os.environ}
         if parts.username:
             credentials |= {_USER: unquote(parts.username), _PASSWORD: unquote(parts.password or "")}
-        return cls(redact(uri).rstrip("/"), credentials)
+        return cls(without_credentials(uri).rstrip("/"), credentials)
 
     @property
     def database(self) -> Path | None:

@@ -1,9 +1,9 @@
 """What runs inside a Ray task: make the games, fit them, and return outcomes. It writes nothing."""
 
 import pickle
-import sys
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -15,12 +15,13 @@ import ray
 from pie_dist.cluster.workers import node_name, prepare_worker, time_limit
 from pie_dist.games.families import FAMILIES
 from pie_dist.games.game import DEFAULT_ALPHA, Game
-from pie_dist.registry import load_class
-from pie_dist.scoring.evaluation import Evaluation, Method, Outcome, Part, outcomes_of_error
+from pie_dist.registry import is_built_in, load_class
+from pie_dist.scoring.evaluation import Evaluation, Method, Outcome, Part, outcomes_of_error, warm_up_scoring
 from pie_dist.scoring.splits import Folds, hold_out
 from pie_dist.scoring.validation import cross_validate, for_tuning
 from pie_dist.settings import defaults_of
-from pie_dist.sweep.plan import Cell, game_seed
+from pie_dist.sweep.own_code import OwnCode, activate
+from pie_dist.sweep.plan import Cell, game_seed, own_code
 from pie_dist.sweep.spec import KNOWN_LEARNERS, Spec
 
 _CACHED_VALUES = 20_000_000
@@ -49,7 +50,8 @@ class Work:
     version: str
     n_players: int
     n_values: int
-    folder: str
+    own_code: OwnCode
+    shipped: bool
     time_limit: float
     keep_coefficients: bool
     folds: Folds | None = None
@@ -67,8 +69,8 @@ class Work:
 class Works:
     """Makes each cell's `Work`, and puts each data set in Ray's object store once."""
 
-    def __init__(self, spec: Spec) -> None:
-        self._spec = spec
+    def __init__(self, spec: Spec, shipped: bool) -> None:
+        self._spec, self._own_code, self._shipped = spec, own_code(spec), shipped
         self._data: dict[str, ray.ObjectRef[bytes]] = {}
 
     def of(self, cell: Cell) -> Work:
@@ -88,7 +90,8 @@ class Works:
             version=scenario.version,
             n_players=len(scenario.players),
             n_values=scenario.n_values,
-            folder=str(self._spec.folder),
+            own_code=self._own_code,
+            shipped=self._shipped,
             time_limit=self._spec.time_limit,
             keep_coefficients=self._spec.payoffs,
         )
@@ -156,14 +159,14 @@ def _run(work: Work, numbers: Sequence[int], parts: list[Part] | None) -> Fits:
 
 def _method(work: Work) -> Method:
     prepare_worker()
-    if work.folder not in sys.path:
-        sys.path.append(work.folder)
+    warm_up_scoring()
+    activate(work.own_code, work.shipped)
     cls = load_class(work.learner, KNOWN_LEARNERS, "class")
     settings = dict(work.settings)
     alpha = DEFAULT_ALPHA if "alpha" in defaults_of(cls) else settings.pop("alpha", DEFAULT_ALPHA)
     learner = cls(**settings)
     # A user's learner is fitted on the sweep's games only, where the time limit holds.
-    if work.kind not in _warm and cls.__module__.startswith("pie_dist."):
+    if work.kind not in _warm and is_built_in(cls.__module__):
         learner.warm_up()
         _warm.add(work.kind)
     return Method(learner, alpha)
@@ -187,6 +190,8 @@ def _game(work: Work, repeat: int) -> Game:
             game = pickle.loads(ray.get(work.data))
         else:
             family = load_class(work.family, FAMILIES, "family")(**work.family_settings)
-            game = family.generate(np.random.default_rng(seed))
+            # A built-in family ends, but may first have to compile.
+            with nullcontext() if is_built_in(type(family).__module__) else time_limit(work.time_limit):
+                game = family.generate(np.random.default_rng(seed))
         _games[key] = game, work.n_values or _CACHED_VALUES
     return _games[key][0]

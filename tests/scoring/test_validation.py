@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from pie_dist import SVM, Game, History, Logit
 from pie_dist.games.families.linear import Linear
@@ -54,6 +55,24 @@ def test_held_out_moves_do_not_shape_a_fit():
     after = outcome_of(Logit(), game)
     assert np.array_equal(before.coefficients.values, after.coefficients.values)
     assert before.metrics["nscc"] != after.metrics["nscc"]
+
+
+class Usual(LogisticRegression):
+    """Writes to its input, and keeps one row of coefficients for two actions."""
+
+    def fit(self, X, y):
+        X *= 2
+        return super().fit(X, y)
+
+    def payoffs(self, X):
+        return self.predict_log_proba(2 * X)
+
+
+def test_a_scikit_learn_classifier_is_scored_and_cannot_spoil_the_game():
+    game = Linear(actions=2).generate(np.random.default_rng(0))
+    given = game.history.given.copy()
+    assert outcome_of(Usual(), game).metrics["pcc_identified"] > 0.9
+    assert np.array_equal(game.history.given, given)
 
 
 def test_baselines_on_a_known_pattern():

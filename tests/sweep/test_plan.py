@@ -2,7 +2,10 @@
 
 import pytest
 
-from pie_dist.sweep.plan import own_modules
+from pie_dist.sweep.fingerprints import source_files
+from pie_dist.sweep.own_code import activate, importable
+from pie_dist.sweep.plan import own_code
+from pie_dist.sweep.spec import read_spec
 from tests.sweeps import plan_of, write_spec
 
 MINE = {"mine": {"class": "own_code:Ridge"}}
@@ -48,12 +51,28 @@ def test_code_counts_at_any_depth_but_comments_do_not(tmp_path):
 
 
 def test_only_the_users_own_code_is_sent_to_a_cluster(tmp_path):
-    from pie_dist.sweep.spec import importable, read_spec
-
-    spec = write_spec(tmp_path, games={}, learners=MINE | {"svm": {}})
+    spec = write_spec(tmp_path, games={}, learners={"mine": {"class": "front:Ridge"}, "svm": {}})
+    (tmp_path / "front.py").write_text("from own_code import Ridge\nfrom pie_dist import SVM\n")
     (tmp_path / "unrelated.py").touch()
     with importable(tmp_path):
-        assert own_modules(read_spec(spec)) == [tmp_path / "own_code.py"]
+        assert own_code(read_spec(spec)).paths == (tmp_path / "front.py", tmp_path / "own_code.py")
+        assert {"svm.py", "hinge.py"} <= {path.name for path in source_files("front")}
+
+
+def test_a_worker_refuses_code_that_changed_after_planning(tmp_path):
+    spec = write_spec(tmp_path, games={}, learners=MINE)
+    with importable(tmp_path):
+        planned = own_code(read_spec(spec))
+        (tmp_path / "own_code.py").write_text("class Ridge: ...")
+        with pytest.raises(RuntimeError, match="not the one that was planned"):
+            activate(planned, shipped=True)
+
+
+def test_a_function_as_a_default_does_not_disturb_keys(tmp_path):
+    (tmp_path / "own_code.py").write_text(
+        "class Ridge:\n    def __init__(self, link=lambda x: x): ...\n    fit = payoffs = __init__\n"
+    )
+    assert plan_of(write_spec(tmp_path, games={}, learners=MINE)).cells[0].settings == {}
 
 
 def test_data_count_but_not_how_they_were_saved(tmp_path):

@@ -37,6 +37,10 @@ TABLE = "a,b\n" + "x,y\ny,x\n" * 10
         ({"learners": {"mine": {"class": "own_code:Troublesome"}}}, "learners.mine.trouble: missing"),
         ({"learners": {}}, "name at least one"),
         ({"tune": {"metric": "pcc"}}, "tuning sees held-out choices only"),
+        (
+            {"tune": {"metric": "log_loss"}, "learners": {"svm": {"C": {"tune": [1]}}}},
+            "svm gives no log_loss",
+        ),
         ({"tune": {"folds": 1}}, "tune.folds: 1 is not allowed"),
         ({"data": {"path": "plays.csv"}}, "either `games`"),
         ({"games": None, "data": {"path": "play.csv", "players": ["a", "b"]}}, "data.path: .*'plays.csv'"),

@@ -59,6 +59,8 @@ def test_real_data_get_baselines_payoffs_and_reasons_and_labels_stay_text(tmp_pa
     pd.DataFrame(table).to_csv(tmp_path / "plays.csv", index=False)
     data = {"path": "plays.csv", "players": ["lead (1=y)", "copy"], "by": "site (a=b)", "environment": "wind"}
     learners = {"logit": {"alpha": {"tune": [0.0, 0.9]}}, "icel": {}, "ids": {}}
+    learners["lists"] = {"class": "own_code:Ridge", "layers": [[4], [4, 4], None]}
+    learners["tuned lists"] = {"class": "own_code:Ridge", "layers": {"tune": [[4], [4, 4]]}}
     pie("sweep", write_spec(tmp_path, data=data, learners=learners), "--out", tmp_path / "out")
 
     copier = results(tmp_path / "out").query("player == 'copy'").set_index("learner")

@@ -148,7 +148,9 @@ def test_the_driver_is_killed_then_stopped_and_the_sweep_submitted_again(stack, 
     wait_for(lambda: parts(out, "trials"))
     assert "Another sweep is using" in pie("sweep", spec, "--address", "local", "--out", out, status=2).stderr
     (driver,) = (
-        each for each in psutil.process_iter(["cmdline"]) if (each.info["cmdline"] or [0])[-1] == str(out)
+        each
+        for each in psutil.process_iter(["cmdline"])
+        if {"sweep", str(out)} <= set(each.info["cmdline"] or ())
     )
     driver.kill()
     wait_for(lambda: "FAILED" in pie("jobs", "status", "driver").stdout)
