@@ -62,6 +62,18 @@ def test_it_matches_cvxpy_on_the_primal(shape, C, featured):
     assert hasattr(model, "weights_") == featured
 
 
+@pytest.mark.parametrize("C", [20, 100])
+def test_without_features_it_matches_cvxpy_when_most_situations_never_occur(monkeypatch, C):
+    shape = (3, 2, 3, 2)
+    moves = np.repeat([[0, 0, 0, 0], [1, 0, 0, 0], [2, 1, 1, 1], [2, 1, 2, 0]], [9, 4, 2, 1], axis=0)
+    monkeypatch.setattr("pie_dist.learners.icel._MOST_VALUES_FOR_CVXPY", 0)
+    model = ICEL(C).fit(moves)
+    value, play = primal_by_definition(moves, np.eye(4 * 36).reshape(4, *shape, -1), C)
+    assert model.status_ == "ok"
+    assert model.objective_ == pytest.approx(value, abs=2e-4)
+    assert model.distribution_.ravel() == pytest.approx(play, abs=3e-3)
+
+
 @pytest.mark.parametrize("featured", [True, False])
 def test_cvxpy_solves_what_the_fast_solver_does_not(monkeypatch, featured):
     moves, features = random_play((3, 2), 3)

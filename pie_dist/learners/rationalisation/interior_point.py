@@ -1,12 +1,12 @@
-"""Mehrotra's predictor-corrector method on ICEL's dual. `elimination` defines the slacks."""
+"""Mehrotra's method, with Gondzio's corrections, on ICEL's dual. `elimination` defines the slacks."""
 
 import math
 
 import numpy as np
 
 from pie_dist.arrays import Floats, kernel
-from pie_dist.learners.rationalisation.elimination import descent, eliminate, infeasibility, recover
-from pie_dist.learners.rationalisation.newton_systems import factorise
+from pie_dist.learners.rationalisation.elimination import System, descent, eliminate, infeasibility, recover
+from pie_dist.learners.rationalisation.newton_systems import Woodbury, factorise, solve
 from pie_dist.learners.rationalisation.one_hot import condense
 from pie_dist.learners.rationalisation.problem import Problem
 
@@ -17,6 +17,8 @@ _ROUGH_ITERATIONS = 18
 """Only a fit that needs more than these needs its Newton matrix in full precision."""
 _TO_BOUNDARY = 0.995
 _STALLED = 1e-6
+_MOST_SOLVES = 4
+"""With one Newton matrix: the predictor, the corrector, and corrections of centrality."""
 
 
 def solve_dual(problem: Problem) -> tuple[Floats, float]:
@@ -53,17 +55,14 @@ def _follow_path(problem: Problem, careful: bool) -> tuple[Floats, float]:
             break
         system = eliminate(observed, multiplier / slack)
         try:
-            solve = factorise(problem, play, mean_gain, system, not careful and iteration < _ROUGH_ITERATIONS)
+            factors = factorise(
+                problem, play, mean_gain, system, not careful and iteration < _ROUGH_ITERATIONS
+            )
         except np.linalg.LinAlgError:
             break
-
-        pull = np.zeros(len(slack))
-        step = solve(descent(observed, system, mean_gain, pull))
-        slack_step, multiplier_step, *lengths = recover(observed, system, pull, step, slack, multiplier)
-
-        pull = _corrected_pull(slack, slack_step, multiplier, multiplier_step, sum(lengths) / 2, gap)
-        step = solve(descent(observed, system, mean_gain, pull))
-        slack_step, multiplier_step, *lengths = recover(observed, system, pull, step, slack, multiplier)
+        step, slack_step, multiplier_step, *lengths = _direction(
+            observed, system, *factors, mean_gain, slack, multiplier, gap
+        )
         if max(lengths) < _STALLED:
             break
         dual_share, primal_share = [min(lengths)] * 2 if careful else lengths
@@ -71,6 +70,55 @@ def _follow_path(problem: Problem, careful: bool) -> tuple[Floats, float]:
         slack += _TO_BOUNDARY * dual_share * slack_step
         multiplier += _TO_BOUNDARY * primal_share * multiplier_step
     return best.reshape(n_switches, n_features), float(least_gap)
+
+
+@kernel
+def _direction(
+    observed: Floats,
+    system: System,
+    factor: Floats,
+    woodbury: Woodbury | None,
+    mean_gain: Floats,
+    slack: Floats,
+    multiplier: Floats,
+    gap: float,
+) -> tuple[Floats, Floats, Floats, float, float]:
+    """The steps of θ, the slacks and the multipliers, and the shares of the last two that stay positive."""
+    pull = np.zeros(len(slack))
+    best = pull, pull, pull, -1.0, -1.0
+    for attempt in range(_MOST_SOLVES):
+        step = solve(system, factor, woodbury, descent(observed, system, mean_gain, pull))
+        slack_step, multiplier_step, dual, primal = recover(observed, system, pull, step, slack, multiplier)
+        if attempt == 0:
+            pull = _corrected_pull(slack, slack_step, multiplier, multiplier_step, (dual + primal) / 2, gap)
+            continue
+        if attempt > 1 and dual + primal <= best[3] + best[4]:
+            break
+        best = step, slack_step, multiplier_step, dual, primal
+        if min(dual, primal) > 0.9:
+            break
+        _recentre(pull, slack, slack_step, multiplier, multiplier_step, dual, primal)
+    return best
+
+
+@kernel
+def _recentre(
+    pull: Floats,
+    slack: Floats,
+    slack_step: Floats,
+    multiplier: Floats,
+    multiplier_step: Floats,
+    dual: float,
+    primal: float,
+) -> None:
+    """Gondzio's correction: aim the products that a longer step would leave far from their mean nearer it."""
+    dual, primal = min(1.5 * dual + 0.1, 1.0), min(1.5 * primal + 0.1, 1.0)
+    products, mean = np.empty(len(slack)), 0.0
+    for c in range(len(slack)):
+        products[c] = (slack[c] + dual * slack_step[c]) * (multiplier[c] + primal * multiplier_step[c])
+        mean += products[c] / len(slack)
+    for c in range(len(slack)):
+        pull[c] += max(min(max(products[c], mean / 10), 10 * mean) - products[c], -10 * mean) / slack[c]
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Solving the Newton system of `elimination.System`. Symmetric matrices are held by their lower triangle."""
 
 import math
-from collections.abc import Callable
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from pie_dist.learners.rationalisation.elimination import System, mixed, regrets
 from pie_dist.learners.rationalisation.one_hot import Rows, covariance_times, woodbury_matrix
 from pie_dist.learners.rationalisation.problem import Problem
 
-Solve = Callable[[Floats], Floats]
-
 _BLOCK_ROWS = 1024
 _REFINE_ABOVE = 1e8
 """Woodbury's formula loses about as many digits as the largest entry of its matrix has."""
@@ -21,14 +19,33 @@ _NEGLIGIBLE = 1e-12
 """A joint action less likely than this adds no curvature worth its cost."""
 
 
-def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System, rough: bool) -> Solve:
-    """The inverse of the Newton matrix, which may be in single precision if `rough`.
+class Woodbury(NamedTuple):
+    """Without features θ is long, and Woodbury's formula leaves a matrix with a row for each rival.
+
+    No coordinate of θ enters two joint actions, so the diagonal plus the covariance has a plain inverse.
+    `woodbury_matrix` defines `damped` and `inverse`.
+    """
+
+    gains: Rows
+    play: Floats
+    damped: Floats
+    inverse: Floats
+    refine: bool
+
+
+def factorise(
+    problem: Problem, play: Floats, mean_gain: Floats, system: System, rough: bool
+) -> tuple[Floats, Woodbury | None]:
+    """A Cholesky factor of the Newton matrix, or of Woodbury's. It may be in single precision if `rough`.
 
     Raises `LinAlgError` if rounding errors have left the matrix indefinite.
     """
     gains = problem.gains
     if problem.one_hot:
-        return _by_rivals((gains.indptr, gains.indices, gains.data), play, system)
+        rows, inverse = (gains.indptr, gains.indices, gains.data), 1 / system.diagonal
+        small, damped = woodbury_matrix(rows, play, inverse, system.rivals, system.budget)
+        woodbury = Woodbury(rows, play, damped, inverse, bool(small.diagonal().max() > _REFINE_ABOVE))
+        return _cholesky(small), woodbury
     # With outcome features θ is short, and the matrix is factorised as it is.
     likely = np.flatnonzero(play > _NEGLIGIBLE)
 
@@ -39,50 +56,60 @@ def factorise(problem: Problem, play: Floats, mean_gain: Floats, system: System,
 
     matrix = reduce(np.add, map(covariance_from, range(0, len(likely), _BLOCK_ROWS))).astype(np.float64)
     _add_barrier(matrix, 1e-6 if rough else 0.0, system.rivals, system.diagonal, system.budget)
-    return _cholesky(matrix)
+    return _cholesky(matrix), None
 
 
-def _by_rivals(gains: Rows, play: Floats, system: System) -> Solve:
-    """Without features θ is long, and Woodbury's formula leaves a matrix with a row for each rival.
-
-    No coordinate of θ enters two joint actions, so the diagonal plus the covariance has a plain inverse.
-    """
-    rivals, budget, diagonal = system.rivals, system.budget, system.diagonal
-    inverse = 1 / diagonal
-    small, damped = woodbury_matrix(gains, play, inverse, rivals, budget)
-    well_conditioned = small.diagonal().max() < _REFINE_ABOVE
-    solve_small = _cholesky(small)
-
-    def forward(vector: Floats) -> Floats:
-        return np.concatenate((regrets(rivals, vector).ravel(), [budget @ vector]))
-
-    def back(vector: Floats) -> Floats:
-        return mixed(rivals, vector) + vector[-1] * budget
-
-    def solve_plain(vector: Floats) -> Floats:
-        return (vector - covariance_times(gains, damped, vector * inverse)) * inverse
-
-    def solve_roughly(vector: Floats) -> Floats:
-        return solve_plain(vector - back(solve_small(forward(solve_plain(vector)))))
-
-    def solve_and_refine(vector: Floats) -> Floats:
-        step = solve_roughly(vector)
-        residual = vector - diagonal * step - covariance_times(gains, play, step) - back(forward(step))
-        return step + solve_roughly(residual)
-
-    return solve_roughly if well_conditioned else solve_and_refine
+@kernel
+def solve(system: System, factor: Floats, woodbury: Woodbury | None, vector: Floats) -> Floats:
+    """The Newton step, from what `factorise` gave. It may overwrite `vector`."""
+    if woodbury is None:
+        symmetric.solve(factor, vector)
+        return vector
+    step = _solve_roughly(system, factor, woodbury, vector)
+    if woodbury.refine:
+        barrier = _back(system, _forward(system, step))
+        curvature = covariance_times(woodbury.gains, woodbury.play, step)
+        for j in range(len(step)):
+            vector[j] -= system.diagonal[j] * step[j] + barrier[j] + curvature[j]
+        for j, correction in enumerate(_solve_roughly(system, factor, woodbury, vector)):
+            step[j] += correction
+    return step
 
 
-def _cholesky(matrix: Floats) -> Solve:
-    """It overwrites the matrix, and its result overwrites the vector."""
+@kernel
+def _solve_roughly(system: System, factor: Floats, woodbury: Woodbury, vector: Floats) -> Floats:
+    shares = _forward(system, _solve_plain(woodbury, vector))
+    symmetric.solve(factor, shares)
+    return _solve_plain(woodbury, vector - _back(system, shares))
+
+
+@kernel
+def _solve_plain(woodbury: Woodbury, vector: Floats) -> Floats:
+    inverse = woodbury.inverse
+    return (vector - covariance_times(woodbury.gains, woodbury.damped, vector * inverse)) * inverse
+
+
+@kernel
+def _forward(system: System, vector: Floats) -> Floats:
+    """The products of `vector` with each rival and with the budget. `_back` is the transpose."""
+    each = regrets(system.rivals, vector).ravel()
+    out = np.zeros(len(each) + 1)
+    for i in range(len(each)):
+        out[i] = each[i]
+    for j in range(len(vector)):
+        out[-1] += system.budget[j] * vector[j]
+    return out
+
+
+@kernel
+def _back(system: System, shares: Floats) -> Floats:
+    return mixed(system.rivals, shares) + shares[-1] * system.budget
+
+
+def _cholesky(matrix: Floats) -> Floats:
     if not symmetric.factorise(matrix):
         raise np.linalg.LinAlgError
-
-    def solve(vector: Floats) -> Floats:
-        symmetric.solve(matrix, vector)
-        return vector
-
-    return solve
+    return matrix
 
 
 @kernel
