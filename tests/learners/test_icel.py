@@ -62,7 +62,7 @@ def test_it_matches_cvxpy_on_the_primal(shape, C, featured):
     assert hasattr(model, "weights_") == featured
 
 
-@pytest.mark.parametrize("C", [20, 100])
+@pytest.mark.parametrize("C", [30, 100])
 def test_without_features_it_matches_cvxpy_when_most_situations_never_occur(monkeypatch, C):
     shape = (3, 2, 3, 2)
     moves = np.repeat([[0, 0, 0, 0], [1, 0, 0, 0], [2, 1, 1, 1], [2, 1, 2, 0]], [9, 4, 2, 1], axis=0)
