@@ -20,9 +20,9 @@ from pie_dist.learners.sca import SCA
 from pie_dist.learners.svm import SVM
 from pie_dist.registry import load_class
 from pie_dist.scoring.evaluation import Evaluation, Method, Outcome
-from pie_dist.scoring.names import LOWER_IS_BETTER
+from pie_dist.scoring.names import LOWER_IS_BETTER, tuning_metric
 from pie_dist.scoring.splits import MANY_EPISODES, hold_out
-from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning, tuning_metric
+from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
 
 FOLDS = 4
 MOST_TUNING_STEPS = 20_000
@@ -88,7 +88,7 @@ class Comparison:
 def candidates(learners: Sequence[Any], prefix: str) -> list[Candidate]:
     """The learners asked for by name, as `module:Class` or as instances; by default all that are offered."""
     offered, asked = {each.name: each for each in _OFFERED}, []
-    for learner in learners:
+    for learner in (each.strip() if isinstance(each, str) else each for each in learners):
         if not isinstance(learner, str):
             asked.append(Candidate(type(learner).__name__, learner))
         elif ":" in learner:

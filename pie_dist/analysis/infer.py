@@ -6,17 +6,19 @@ from typing import Any, Self
 
 import pandas as pd
 from joblib import Parallel, delayed
-from pydantic import TypeAdapter
+from pydantic import NonNegativeInt, TypeAdapter
 from threadpoolctl import threadpool_limits
 
 from pie_dist.analysis import payoff_tables
 from pie_dist.analysis.comparison import Candidate, candidates, compare
 from pie_dist.analysis.estimates import estimate
+from pie_dist.analysis.groups import joined
 from pie_dist.analysis.normal_form import NormalForm, normal_form
 from pie_dist.errors import InputError
 from pie_dist.files.formats import Source
 from pie_dist.files.histories import read_groups
 from pie_dist.files.options import HistoryOptions
+from pie_dist.files.selection import in_group
 from pie_dist.files.source import Group
 from pie_dist.settings import Share, check_value
 
@@ -76,15 +78,15 @@ class Plan:
     def checked(cls, learner: Any, alpha: float | None, draws: int, seed: int, table: HistoryOptions) -> Self:
         prefix = table.prefix
         asked = learner if isinstance(learner, list | tuple) else [] if learner is None else [learner]
+        asked = [name for each in asked for name in (each.split(",") if isinstance(each, str) else [each])]
         if alpha is not None:
             alpha = check_value(TypeAdapter(Share), alpha, f"{prefix}alpha", strict=False)
-        if draws != 0 and not 40 <= draws <= 10_000:
+        if draws != 0 and draws not in range(40, 10_001):
             raise InputError(
-                f"{prefix}draws: {draws} is not allowed. Use 40 to 10,000, or 0 for no intervals."
+                f"{prefix}draws: {draws!r} is not allowed. Use 40 to 10,000, or 0 for no intervals."
             )
-        if seed < 0:
-            raise InputError(f"{prefix}seed: {seed} is not allowed. Use 0 or more.")
-        return cls(candidates(asked, prefix), alpha, draws, seed, free_state=table.state is None)
+        seed = check_value(TypeAdapter(NonNegativeInt), seed, f"{prefix}seed", strict=False)
+        return cls(candidates(asked, prefix), alpha, int(draws), seed, free_state=table.state is None)
 
 
 def infer(
@@ -120,7 +122,7 @@ def analyse_all(groups: Sequence[Group], plan: Plan) -> Iterator[Analysis]:
 def analyse(group: Group, plan: Plan) -> Analysis:
     history = group.game.history
     # The matrices are small, and BLAS threads would only wait for each other.
-    with threadpool_limits(1):
+    with threadpool_limits(1), in_group(group.by):
         comparison = compare(group.game, plan.learners, plan.alpha, plan.seed, plan.free_state)
         game, outcomes = comparison.game, comparison.chosen.held_out
         if refusal := next((each for each in outcomes if each.status in ("skipped", "failed")), None):
@@ -141,8 +143,4 @@ def analyse(group: Group, plan: Plan) -> Analysis:
 
 def gather(analyses: Iterable[Analysis]) -> Inference:
     done = list(analyses)
-    tables = {
-        name: payoff_tables.joined([(each.group.by, getattr(each, name)) for each in done])
-        for name in _TABLES
-    }
-    return Inference(**tables, analyses=done)
+    return Inference(**joined(done, _TABLES), analyses=done)

@@ -10,11 +10,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from pie_dist.analysis import edge_test, network_tables
-from pie_dist.analysis.payoff_tables import joined
+from pie_dist.analysis.groups import joined
 from pie_dist.arrays import Floats, Ints
-from pie_dist.errors import InputError, suggest
+from pie_dist.errors import Inapplicable, InputError, suggest
 from pie_dist.files.formats import Source
-from pie_dist.files.rate_options import RateOptions
+from pie_dist.files.options import RateOptions
 from pie_dist.files.rates import RateGroup, read_rates
 from pie_dist.files.spelling import fold
 from pie_dist.games.history import History
@@ -110,6 +110,8 @@ def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Ne
     # The matrices are small, and BLAS threads would only wait for each other.
     with threadpool_limits(1):
         found = _learn(learner, history, observed)
+        if found.refusal and not group.by:
+            raise Inapplicable(found.refusal)
         game = found.model.game_ if found.n_edges else None
         names = [player.name for player in history.players]
         means, rng = np.nanmean(observed, axis=0), np.random.default_rng(learner.random_state)
@@ -123,7 +125,7 @@ def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Ne
         "drawn_profiles": 0 if group.means is None else len(history),
         "proposed_edges": found.n_proposed,
         "edges": found.n_edges,
-        "lam": found.model.lam_,
+        "lam": np.nan if found.refusal else found.model.lam_,
         "epsilon": np.nan if game is None else game.epsilon,
         **{name: scores.get(name, np.nan) for name in ("pi_hat", "pi", "log_likelihood")},
         "verdict": _verdict(found, group, len(distinct_profiles(observed))),
@@ -135,22 +137,26 @@ def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Ne
 
 def gather(networks: Iterable[Network]) -> Networks:
     done = list(networks)
-    tables = {name: joined([(each.group.by, getattr(each, name)) for each in done]) for name in _TABLES}
-    return Networks(**tables, networks=done)
+    return Networks(**joined(done, _TABLES), networks=done)
 
 
 @dataclass(frozen=True, eq=False)
 class _Found:
-    """`model` is refitted on the edges that beat the null, if any do."""
+    """`model` is refitted on the edges that beat the null, if any do. `refusal` says why it took no fit."""
 
     model: IDS
     p_values: Floats
     n_proposed: int
     n_edges: int
+    refusal: str = ""
 
 
 def _learn(learner: IDS, history: History, observed: Floats) -> _Found:
-    model = IDS(**learner.get_params()).fit_history(history)
+    model = IDS(**learner.get_params())
+    try:
+        model.fit_history(history)
+    except Inapplicable as refusal:
+        return _Found(model, np.ones((0, 0)), 0, 0, str(refusal))
     p_values = edge_test.edge_p_values(model.game_, distinct_profiles(observed))
     n_proposed = int(np.count_nonzero(model.transfer_))
     if model.status_ != "ok" or not (passed := p_values < edge_test.LEVEL).any():
@@ -180,6 +186,8 @@ def _held_out_scores(learner: IDS, group: RateGroup) -> dict[str, float]:
 
 
 def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
+    if found.refusal:
+        return f"No edges. {found.refusal}"
     if found.n_edges:
         return f"Of {found.n_proposed:,} edges that the learner proposed, {found.n_edges:,} beat the null."
     if group.means is not None and len(group.means) == 1:

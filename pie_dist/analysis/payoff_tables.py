@@ -1,6 +1,6 @@
 """One game's analysis as the tables that `infer` returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from pie_dist.analysis.comparison import Comparison, Contender
 from pie_dist.analysis.estimates import Estimate, interval
+from pie_dist.analysis.groups import unused_name
 from pie_dist.analysis.normal_form import NormalForm
 from pie_dist.arrays import Floats
 from pie_dist.games.game import Game
@@ -114,21 +115,6 @@ def equilibria(form: NormalForm | None) -> pd.DataFrame:
         for actions, share in form.equilibria
     ]
     return pd.DataFrame(rows, columns=["equilibrium", "share_of_draws"]).astype({"share_of_draws": float})
-
-
-def joined(tables: Sequence[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:
-    """The tables of all groups as one, with the groups' values in front."""
-    whole = pd.concat([table for _, table in tables], ignore_index=True)
-    sizes = [len(table) for _, table in tables]
-    for position, name in enumerate(tables[0][0]):
-        values = pd.Series([by[name] for by, _ in tables]).repeat(sizes).to_numpy()
-        whole.insert(position, unused_name(name, list(whole.columns)), values)
-    return whole
-
-
-def unused_name(name: str, taken: Sequence[str]) -> str:
-    """A user's column name, kept apart from ours."""
-    return unused_name(f"{name}_", taken) if name in taken else name
 
 
 def _entries(

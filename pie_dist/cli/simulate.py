@@ -3,13 +3,18 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pie_dist.errors import InputError
 
-Setting = Annotated[str | None, typer.Option(metavar="VALUE", help="A setting of the family.")]
+Value = str | None
+
+
+def _setting(text: str) -> Any:
+    """Its type and default are the family's."""
+    return typer.Option(metavar="VALUE", help=text)
 
 
 def simulate(
@@ -17,20 +22,21 @@ def simulate(
     family: Annotated[str, typer.Argument(help="linear, matrix, routing, ids, or your own as module:Class.")],
     out: Annotated[Path, typer.Option(help="The CSV file for the data. The truth is written beside it.")],
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same files.")] = 0,
-    players: Setting = None,
-    actions: Setting = None,
-    length: Setting = None,
-    episodes: Setting = None,
-    episode_length: Setting = None,
-    noise: Setting = None,
-    true_alpha: Setting = None,
-    true_epsilon: Setting = None,
-    response: Setting = None,
-    precision: Setting = None,
-    parents: Setting = None,
-    redraw: Setting = None,
+    players: Annotated[Value, _setting("How many players.")] = None,
+    actions: Annotated[Value, _setting("How many actions each has. Not for ids.")] = None,
+    length: Annotated[Value, _setting("Steps or profiles. Not for matrix.")] = None,
+    episodes: Annotated[Value, _setting("matrix: how many episodes.")] = None,
+    episode_length: Annotated[Value, _setting("matrix, ids: steps in an episode.")] = None,
+    noise: Annotated[Value, _setting("The share of play that is random. Not for routing.")] = None,
+    true_alpha: Annotated[Value, _setting("matrix: the discount of the past.")] = None,
+    true_epsilon: Annotated[Value, _setting("matrix, ids: the players' tolerance.")] = None,
+    response: Annotated[Value, _setting("matrix: best or quantal.")] = None,
+    precision: Annotated[Value, _setting("matrix: how sharply quantal players choose.")] = None,
+    state: Annotated[Value, _setting("matrix: beliefs or history.")] = None,
+    parents: Annotated[Value, _setting("ids: how many pass risk to each player.")] = None,
+    redraw: Annotated[Value, _setting("ids: the chance that a step takes a new profile.")] = None,
     others: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other setting of the family.")
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of your own family.")
     ] = None,
 ) -> None:
     """Write a synthetic game's data and its true payoffs as files."""

@@ -18,6 +18,7 @@ from pie_dist.files.spelling import NOT_A_NUMBER, fold
 from pie_dist.games.history import MISSING
 
 _UNIT = re.compile(r"[$€£¥]\s*|(?<=\d)\s*(?:%|[^\W\d_]{1,12})$")
+_MULTIPLIER = re.compile(r"k|m|mn|mio|mil|b|bn|(thousand|million|billion)s?")
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,15 @@ class Labels:
 class Column:
     """`cells` are as the file had them, and `rows` are their row numbers there.
 
-    `missing` holds the user's codes for a missing value. An empty cell is always missing.
+    `missing` holds the user's codes for a missing value, or `None` in a column to which they do not apply.
+    An empty cell is always missing.
     """
 
     name: str
     cells: pa.Array
     rows: Ints
     origin: Origin
-    missing: tuple[str, ...] = ()
+    missing: tuple[str, ...] | None = None
 
     def without(self, codes: Sequence[str]) -> Self:
         """The column with `codes` as missing values."""
@@ -149,11 +151,9 @@ class Column:
         values, odd = self._numbers
         if odd.any():
             text = self.text(first := int(odd.argmax()))
-            raise self.error(
-                first,
-                f"'{text}' is not a number. Correct it or, if it stands for a missing value, "
-                f"add it to {self.origin.prefix}missing.",
-            )
+            remedy = f"if it stands for a missing value, add it to {self.origin.prefix}missing"
+            remedy = "if its row holds no data, delete that" if self.missing is None else remedy
+            raise self.error(first, f"'{text}' is not a number. Correct it or, {remedy}.")
         return values
 
     @cached_property
@@ -166,10 +166,21 @@ class Column:
             values, odd = self._distinct_numbers
             units = {unit[0].strip() if (unit := _UNIT.search(texts[i])) else "" for i in np.flatnonzero(odd)}
             if len(units) == 1 and units != {""}:
+                if self._scales_only_some(*units):
+                    first = int(odd[index].argmax())
+                    problem = (
+                        f"'{self.text(first)}' has a unit that other numbers lack. Write them all alike."
+                    )
+                    raise self.error(first, problem)
                 bare, still_odd = self._parse([_UNIT.sub("", text) for text in texts])
                 values, odd = np.where(odd, bare / (100 if units == {"%"} else 1), values), odd & still_odd
             values, odd = values[index], odd[index]
         return np.where(np.isin(values, self._missing_numbers), np.nan, values), odd
+
+    def _scales_only_some(self, unit: str) -> bool:
+        """Whether dropping `unit` would leave two scales, as in 5k beside 900, or 5% beside 7."""
+        largest = np.abs(self.distinct_numbers()).max(initial=0)
+        return bool(largest > 1 if unit == "%" else largest > 0 and _MULTIPLIER.fullmatch(fold(unit)))
 
     def _plain_numbers(self) -> Floats | None:
         if pa.types.is_integer(self.cells.type) or pa.types.is_float64(self.cells.type):
@@ -197,8 +208,8 @@ class Column:
 
     @cached_property
     def _missing_texts(self) -> frozenset[str]:
-        return spelling.SPREADSHEET_ERRORS | {""} | set(map(fold, self.missing))
+        return spelling.SPREADSHEET_ERRORS | {""} | set(map(fold, self.missing or ()))
 
     @cached_property
     def _missing_numbers(self) -> Floats:
-        return spelling.written_numbers(pa.array(self.missing, pa.string()), False)
+        return spelling.written_numbers(pa.array(self.missing or (), pa.string()), False)

@@ -21,6 +21,7 @@ Times = NDArray[Any]
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\b,?(.*)$"
 _MONTH_DOT_YEAR = r"^(0[1-9]|1[0-2])\.((?:19|20)\d\d)$"
 _LIKE_A_DATE = re.compile(rf"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d+[-/]\d|{_MONTH_DOT_YEAR}")
+_TIME_OF_DAY = re.compile(r"\d\d?:[\d:.]+ ?([ap]m)?")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
@@ -38,6 +39,16 @@ def times(column: Column, calendar: bool = False) -> Times:
         if not calendar and (counted := _counted(column)) is not None:
             return counted
     return _from_texts(column, calendar)
+
+
+def comes_round(column: Column, values: Times) -> bool:
+    """Whether the times are of a kind that recurs, as `Dec`, `30 Dec` and `23:50` do."""
+    if values.dtype.kind == "f":
+        return False
+    text = fold(column.text(0))
+    # These are the years that pandas gives a date without one.
+    yearless = values[0].astype("M8[Y]").astype(int) + 1970 in (1, 1900) and "1900" not in text
+    return yearless or bool(_TIME_OF_DAY.fullmatch(text))
 
 
 def _from_numbers(column: Column, calendar: bool) -> Times:
@@ -98,7 +109,18 @@ def _from_texts(column: Column, calendar: bool) -> Dates:
         raise column.error(
             first, f"'{column.text(first)}' is not a time. Write a number, or a date as 2024-01-31."
         )
-    return dates[index]
+    return (dates if texts.str.contains(r"\d{4}").any() else _in_one_run(dates))[index]
+
+
+def _in_one_run(dates: Dates) -> Dates:
+    """Two-digit years in the centuries that bring them closest together, so that 49 comes before 50."""
+    years = np.unique(dates[~np.isnat(dates)].astype("M8[Y]"))
+    gaps = np.diff(years).astype(int)
+    if not gaps.size or gaps.max() <= 100 - gaps.sum():
+        return dates
+    months = dates.astype("M8[M]")
+    earlier = months - np.timedelta64(1200, "M") + (dates - months)
+    return np.where(dates >= years[gaps.argmax() + 1], earlier, dates)
 
 
 def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
@@ -108,6 +130,8 @@ def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
     if parts.empty:
         return dates
     first, second, year = (parts[j].astype(int) for j in (0, 2, 3))
+    may_lead_with_year = (second <= 12).all() and year.between(1, 31).all() and (parts[1] != ".").all()
+    year_first = first * 10_000 + second * 100 + year
     year = year.where(year > 99, year + np.where(year < 50, 2000, 1900))
     if (first > 12).any() or (second > 12).any():
         day_first = (first > 12).sum() >= (second > 12).sum()
@@ -120,16 +144,19 @@ def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
     day, month = (first, second) if day_first else (second, first)
     if (month > 12).any():
         raise _ambiguous(column, parts.index[month > 12][0])
+    in_order = (year * 10_000 + month * 100 + day).is_monotonic_increasing
+    if may_lead_with_year and len(parts) > 2 and year_first.is_monotonic_increasing and not in_order:
+        raise _ambiguous(column, parts.index[0], "year")
     iso = year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str) + parts[4]
     dates[texts.index.isin(parts.index)] = _spelled_out(iso, column, calendar)
     return dates
 
 
-def _ambiguous(column: Column, text_index: int) -> Exception:
+def _ambiguous(column: Column, text_index: int, rival: str = "month") -> Exception:
     first = int((column.distinct[0] == text_index).argmax())
     return column.error(
         first,
-        f"the column does not settle which of '{column.text(first)}' is the day and which the month. "
+        f"the column does not settle which of '{column.text(first)}' is the day and which the {rival}. "
         "Write its dates as 2024-01-31.",
     )
 

@@ -24,6 +24,8 @@ Rows = Sequence[Sequence[str]]
 SAMPLE_ROWS = 200
 # A comma is last, because the others may have decimal commas between them.
 _SEPARATORS = "\t;|,"
+_TOTALS = ("total", "totals", "grand total", "sum")
+_MEANS = ("mean", "average")  # These may be actions too, so they count only beside numbers.
 _COMMA_DECIMAL = re.compile(r"-?(\d+,(\d{1,2}|\d{4,})|0,\d+|[\d.]+\.\d{3},\d+)")
 
 
@@ -40,11 +42,18 @@ def table_in_text(text: str, wanted: set[str], origin: Origin) -> Table:
     pattern = r"-?[\d. ]+,\d+" if separator == ";" else _COMMA_DECIMAL
     origin = replace(origin, decimal_comma=any(re.fullmatch(pattern, cell) for cell in cells))
     # Arrow is ten times as fast, but takes neither rows of unequal length nor spaces before a quote.
-    if top == 0 or not any("\n" in cell or "\r" in cell for row in sample[: top + 1] for cell in row):
-        columns = None if f'{separator} "' in head else _regular_columns(text, separator, sample, top)
-        if columns is not None:
-            return _table(sample[top], columns, top, origin)
-    return table_in_rows(list(_records(text, separator, origin)), wanted, origin)
+    broken_title = top and any("\n" in cell or "\r" in cell for row in sample[: top + 1] for cell in row)
+    if (
+        broken_title
+        or f'{separator} "' in head
+        or not (columns := _regular_columns(text, separator, sample, top))
+    ):
+        table = table_in_rows(list(_records(text, separator, origin)), wanted, origin)
+    else:
+        table = _table(sample[top], columns, top, origin)
+    if '"' in text:
+        _refuse_swallowed_rows(table, separator)
+    return table
 
 
 def table_in_rows(rows: Rows, wanted: set[str], origin: Origin) -> Table:
@@ -73,6 +82,18 @@ def _records(text: str, separator: str, origin: Origin) -> Iterator[list[str]]:
         raise InputError(
             f"{origin.name}: a quote above row {reader.line_num} never closes. Close it."
         ) from None
+
+
+def _refuse_swallowed_rows(table: Table, separator: str) -> None:
+    """A stray quote makes one cell of all the rows down to the next quote."""
+    for name, column in zip(table.cells.column_names, table.cells.columns, strict=True):
+        for row in np.flatnonzero(pc.match_substring_regex(column, "\n")):
+            inner = column[row].as_py().split("\n")[1:-1]
+            if inner and all(line.count(separator) == table.cells.num_columns - 1 for line in inner):
+                raise InputError(
+                    f"{table.origin.name}, row {table.rows[row]}, column '{name}': a quote opens here, and "
+                    "takes in the rows below. Close it or remove it."
+                )
 
 
 def _regularity(rows: Rows) -> int:
@@ -117,11 +138,20 @@ def _table(header: Sequence[str], columns: list[pa.Array], top: int, origin: Ori
     cells = pa.table(columns, names=[tidy(name) for name in header])
     table = Table(cells, np.arange(len(cells)) + top + 2, origin)
     blank = _all_equal(columns, [""] * len(columns))
-    keep = ~blank & ~_all_equal(columns, [name.strip() for name in header])
+    if (repeats := _repeated_headers(columns, [name.strip() for name in header]) & ~blank).any():
+        origin.note(f"Rows that repeat the header are left out: {repeats.sum():,}.")
+    keep = ~blank & ~repeats
     if (footer := _footer(columns, blank)) < len(keep) and keep[footer:].any():
         origin.note(f"Row {table.rows[footer]} and those below it are left out as a total or a footnote.")
         keep[footer:] = False
     return table.filter(keep)
+
+
+def _repeated_headers(columns: list[pa.Array], names: Sequence[str]) -> Flags:
+    """A row that reads like the header is data if each name is also a value in other rows."""
+    alike = _all_equal(columns, names)
+    in_use = (_all_equal([c], [name]).sum() > alike.sum() for c, name in zip(columns, names, strict=True))
+    return np.zeros_like(alike) if alike.any() and all(in_use) else alike
 
 
 def _all_equal(columns: list[pa.Array], texts: Sequence[str]) -> Flags:
@@ -136,14 +166,14 @@ def _all_equal(columns: list[pa.Array], texts: Sequence[str]) -> Flags:
 
 
 def _footer(columns: list[pa.Array], blank: Flags) -> int:
-    """The first of the closing rows that are a total, or lone cells of text set off by an empty row."""
+    """The first of the closing rows that are totals, or lone cells of text set off by an empty row."""
     end = len(blank)
     for i in reversed(np.flatnonzero(~blank)[1:][-20:]):
         first, *rest = (fold(column[i].as_py()) for column in columns)
-        if first in ("total", "totals", "grand total", "sum") and first not in map(
-            fold, columns[0][:i][-50:].to_pylist()
-        ):
-            return i
+        summary = first in _TOTALS or (first in _MEANS and not any(map(str.isalpha, rest)))
+        if summary and first not in map(fold, columns[0][:i][-50:].to_pylist()):
+            end = i
+            continue
         if any(rest) or not rest or len(first) < 12:
             break
         end = i if blank[i - 1] else end

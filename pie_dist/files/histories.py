@@ -11,7 +11,7 @@ from pie_dist.files.events import Events
 from pie_dist.files.formats import Source
 from pie_dist.files.layouts import Layout, PlayerColumns
 from pie_dist.files.options import HistoryOptions
-from pie_dist.files.selection import chosen_rows, describe_group, grouping
+from pie_dist.files.selection import chosen_rows, grouping, in_group
 from pie_dist.files.source import Group
 from pie_dist.files.subjects import Subjects
 from pie_dist.files.truth import TruthTable
@@ -40,13 +40,10 @@ def read_groups(source: Source, options: HistoryOptions, truth: Source | None = 
     layout = _LAYOUTS[options.layout](table, options)
     by = grouping(table, options.by)
     payoffs = None if truth is None else TruthTable(truth, list(by.keys[0]), options.prefix)
-    members = np.split(np.argsort(by.codes, kind="stable"), np.cumsum(np.bincount(by.codes))[:-1])
     groups = []
-    for key, rows in zip(by.keys, members, strict=True):
-        try:
+    for key, rows in by:
+        with in_group(key):
             history, notes = layout.history(rows)
-        except InputError as error:
-            raise InputError(f"In the group {describe_group(key)}: {error}" if key else str(error)) from None
         game = Game(history, options.state or _default_state(history))
         if payoffs is not None:
             game = replace(game, truth=payoffs.of(key, game))
@@ -70,7 +67,8 @@ def _environment_notes(history: History) -> list[str]:
         return []
     counts = zip(history.environment_names, np.isnan(history.environment).sum(axis=0), strict=True)
     return [
-        f"Missing values of {name}: {count:,} of {len(history):,}. The last one known stands in."
+        f"Missing values of {name}: {count:,} of {len(history):,}. The last one known stands in, "
+        "and steps before an episode's first known one are not learned from."
         for name, count in counts
         if count
     ]

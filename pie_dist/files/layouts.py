@@ -11,7 +11,7 @@ from pie_dist.files.column import Column
 from pie_dist.files.options import HistoryOptions
 from pie_dist.files.table import Table
 from pie_dist.files.timeline import Timeline
-from pie_dist.games.history import History, Player
+from pie_dist.games.history import MISSING, History, Player
 
 
 class Layout(Protocol):
@@ -32,7 +32,8 @@ class PlayerColumns:
         self.players = tuple(Player(name, each.names) for name, each in labels.items())
         self.moves = np.column_stack([each.codes for each in labels.values()])
         self.environment, self.environment_names = variables.environment(table, options)
-        self.given = variables.given_states(table, options)
+        actions = [column.name for each in columns.values() for column in each]
+        self.given = variables.given_states(table, options, actions)
         self.timeline = Timeline.of(table, options)
         self.options = options
 
@@ -43,7 +44,7 @@ class PlayerColumns:
         )
         history = History(
             self.players,
-            self.moves[steps.rows],
+            self.moves.take(steps.rows, axis=0),
             steps.episode,
             steps.clock,
             None if self.environment is None else self.environment[steps.rows],
@@ -53,6 +54,10 @@ class PlayerColumns:
         )
         notes = steps.gap_notes()
         for player, moves in zip(self.players, history.moves.T, strict=True):
+            if (moves == MISSING).all():
+                raise InputError(
+                    f"Every move of {player.name} is missing. Leave out the player, or these rows with {p}where."
+                )
             notes += variables.missing_notes(player.name, moves)
         return history, notes
 

@@ -17,6 +17,7 @@ from pie_dist.games.game import StateName
 Names = tuple[str, ...]
 """Column names. An entry that names no column may be a list with commas, or a pattern such as `x*`."""
 PERIODS = ("hour", "day", "week", "month", "quarter", "year")
+DRAWN_PROFILES = 2000
 
 
 def option(parse: Callable[[Any], Any], default: Any = None) -> Any:
@@ -81,6 +82,15 @@ def _period(value: Any) -> str | int:
     return int(value) if text(value).isdigit() and int(value) > 0 else one_of(*PERIODS)(value)
 
 
+def _whole(least: int, most: int) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        if not (text(value).isdecimal() and least <= int(value) <= most):
+            raise ValueError(f"Give a whole number from {least:,} to {most:,}.")
+        return int(value)
+
+    return parse
+
+
 @dataclass(frozen=True)
 class TableOptions:
     """What applies to any table."""
@@ -89,7 +99,13 @@ class TableOptions:
     where: tuple[str, ...] = option(_conditions, ())
     missing: tuple[str, ...] = option(_codes, ())
     by: Names = option(texts, ())
+    actor: str | None = option(text)
+    time: Names = option(texts, ())
     prefix: str = ""
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [each.name for each in fields(cls) if each.metadata]
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
@@ -106,18 +122,21 @@ class TableOptions:
                 raise InputError(f"{prefix}{name}: {value!r} is not allowed. {wanted}") from None
         return cls(**parsed, prefix=prefix)
 
+    @property
+    def columns(self) -> Names:
+        """What the user wrote for columns, by which the header is told from the rows above it."""
+        return (*filter(None, [self.actor]), *self.time, *self.by)
+
 
 @dataclass(frozen=True)
 class HistoryOptions(TableOptions):
     """How a table records who did what."""
 
     players: Names = option(_players, ())
-    actor: str | None = option(text)
     subject: Names = option(texts, ())
     group: Names = option(texts, ())
     action: Names = option(texts, ())
     target: str | None = option(text)
-    time: Names = option(texts, ())
     period: str | int | None = option(_period)
     episode: Names = option(texts, ())
     environment: Names = option(texts, ())
@@ -155,10 +174,8 @@ class HistoryOptions(TableOptions):
 
     @property
     def columns(self) -> Names:
-        """What the user wrote for columns, by which the header is told from the rows above it."""
-        single = tuple(name for name in (self.actor, self.target) if name)
-        several = self.players + self.subject + self.group + self.action + self.time + self.episode
-        return single + several + self.environment + self.given + self.by
+        who = (*self.players, *self.subject, *self.group, *filter(None, [self.target]))
+        return (*super().columns, *who, *self.action, *self.episode, *self.environment, *self.given)
 
 
 # For each layout, the options that it needs and those that it has no use for.
@@ -167,3 +184,24 @@ _LAYOUTS = {
     "actor": (("action", "time"), ("group", "given")),
     "subject": (("group", "action"), ("target", "given")),
 }
+
+
+@dataclass(frozen=True)
+class RateOptions(TableOptions):
+    """With `actor`, a row holds one player's `rate`. Without, `rate` names a column for each player.
+
+    With `error`, the rates are means, and `draws` profiles are drawn around them from `seed`.
+    """
+
+    rate: Names = option(texts, ())
+    error: Names = option(texts, ())
+    draws: int = option(_whole(100, 1_000_000), DRAWN_PROFILES)
+    seed: int = option(_whole(0, 2**32 - 1), 0)
+
+    def __post_init__(self) -> None:
+        if self.actor and not self.rate:
+            raise InputError(f"{self.prefix}rate is missing: {self.prefix}actor needs it.")
+
+    @property
+    def columns(self) -> Names:
+        return (*super().columns, *self.rate, *self.error)

@@ -9,14 +9,15 @@ import numpy as np
 from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.files.column import Column
-from pie_dist.files.dates import times
+from pie_dist.files.dates import comes_round, times
 from pie_dist.files.formats import Source
-from pie_dist.files.rate_options import RateOptions
-from pie_dist.files.selection import chosen_rows, combined, complete_labels, describe_group, grouping
+from pie_dist.files.options import RateOptions
+from pie_dist.files.selection import chosen_rows, combined, complete_labels, grouping, in_group
 from pie_dist.files.shares import scale_of, shares, standard_errors, unmarked
 from pie_dist.files.source import Group
 from pie_dist.files.spelling import fold
 from pie_dist.files.table import Table
+from pie_dist.files.timeline import refuse_turning_back, time_columns
 from pie_dist.games.game import MOST_VALUES, Game
 from pie_dist.games.history import History
 
@@ -27,6 +28,9 @@ _FIRST_MONTH_OF_SEASON = 7
 _SEASON = re.compile(r"(\d{4})\s*[-–/]\s*(\d\d|\d{4})")
 _COUNTER = re.compile(
     r"time|date|year|month|week|day|step|period|round|wave|season|episode|profile|index|row"
+)
+_DERIVED = re.compile(
+    r"total|average|overall|.+[ _.(](se|sem|sd|ci|moe|error|lower|upper)\)?|(se|sem|sd|ci|moe)[ _.(].+"
 )
 _MEASURE = re.compile(r"(estimate|rate|mean|value|share|coverage|percent|sem|error)\W*")
 
@@ -53,16 +57,14 @@ def read_rates(source: Source, options: RateOptions) -> list[RateGroup]:
     table = chosen_rows(source, options, options.columns or _CDC.columns)
     options = _with_cdc_layout(table, options)
     cells = _long(table, options) if options.actor else _wide(table, options)
-    moments, by = _moments(table, options), grouping(table, options.by)
+    by = grouping(table, options.by)
+    moments = _moments(table, options, combined([by.codes, cells.players[:, 0]], len(table)))
     groups = []
-    for code, key in enumerate(by.keys):
-        rows = np.flatnonzero(by.codes == code)
+    for key, rows in by:
         profile = np.unique(moments[rows], return_inverse=True)[1]
-        try:
+        with in_group(key):
             _refuse_repeats(table, options, rows, combined([profile, cells.players[rows, 0]], len(rows)))
             history, means, notes = _profiles(cells, rows, profile, options)
-        except InputError as error:
-            raise InputError(f"In the group {describe_group(key)}: {error}" if key else str(error)) from None
         groups.append(RateGroup(key, Game(history, "beliefs"), (*table.origin.notes, *notes), means))
     return groups
 
@@ -118,14 +120,16 @@ def _measures(table: Table, options: RateOptions, option: str) -> list[Column]:
 
 
 def _player_columns(table: Table, options: RateOptions) -> list[Column]:
-    """Every column that has no other use, and holds neither text nor a count of time."""
+    """Every column that has no other use, and holds no text, count of time, total or error."""
     used = {
         c.name for option in ("time", "by", "error") for c in table.columns(getattr(options, option), option)
     }
     columns = [
         unmarked(table.column(name, "rate"), options.missing) for name in table.names if name not in used
     ]
-    players = [column for column in columns if column.numeric and not _is_counter(column)]
+    players = [
+        c for c in columns if c.numeric and not _is_counter(c) and not _DERIVED.fullmatch(fold(c.name))
+    ]
     rest = [column for column in columns if column not in players]
     measures = [column.name for column in players if _MEASURE.fullmatch(fold(column.name))]
     if measures and rest:
@@ -138,28 +142,40 @@ def _player_columns(table: Table, options: RateOptions) -> list[Column]:
     if rest:
         listed = ", ".join(f"'{column.name}'" for column in rest)
         table.origin.note(f"Not read as players: {listed}. {options.prefix}rate names the players' columns.")
+        if not options.time:
+            table.origin.note(f"Without {options.prefix}time, profiles are in the order of the rows.")
     return players
 
 
 def _is_counter(column: Column) -> bool:
-    """Whether the column holds whole numbers that are named for time, evenly spaced, or above 100."""
+    """Whether the column holds whole numbers that are named for time, are evenly spaced, are ids, or exceed 100."""
     values = column.numbers()
     if (values % 1 > 0).any():
         return False
     steps = np.diff(values)
     regular = len(steps) > 1 and (steps == steps[0]).all()
-    return bool(regular or _COUNTER.fullmatch(fold(column.name)) or np.nanmin(values) > 100)
+    ids = fold(column.name) == "id" and (steps > 0).all()  # ID is also Idaho.
+    return bool(regular or ids or _COUNTER.fullmatch(fold(column.name)) or np.nanmin(values) > 100)
 
 
-def _moments(table: Table, options: RateOptions) -> Ints:
-    """Each row's rank in time. Without times, a wide table is in order and a long one is one profile."""
+def _moments(table: Table, options: RateOptions, series: Ints) -> Ints:
+    """Each row's rank in time. Without times, a wide table is in order and a long one is one profile.
+
+    `series` tells apart the runs of rows that each go through time: a group's, or a player's in a group.
+    """
     if not options.time:
         return np.zeros(len(table), dtype=int) if options.actor else np.arange(len(table))
-    ranks, in_season = [], False
-    for column in table.columns(options.time, "time"):
+    ranks: list[Ints] = []
+    in_season = False
+    for column in time_columns(table, options.time):
         seasons = _seasons(column)
         values = times(column) if seasons is None else seasons
         column.require(~np.isnan(values))
+        if comes_round(column, values):
+            if not ranks:
+                refuse_turning_back(column, values, series)
+            elif fold(column.name) == "month":
+                values = values.astype("M8[M]").astype(float) % 12 + 1
         if in_season and fold(column.name) == "month" and values.dtype.kind == "f":
             values = (values - _FIRST_MONTH_OF_SEASON) % 12
         in_season = seasons is not None

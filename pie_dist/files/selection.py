@@ -1,6 +1,7 @@
 """Choosing rows with `where`, and grouping them by their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,11 @@ class Grouping:
 
     codes: Ints
     keys: list[Key]
+
+    def __iter__(self) -> Iterator[tuple[Key, Ints]]:
+        """Each group's values and rows."""
+        ends = np.cumsum(np.bincount(self.codes))[:-1]
+        return zip(self.keys, np.split(np.argsort(self.codes, kind="stable"), ends), strict=True)
 
 
 def chosen_rows(source: Source, options: TableOptions, columns: Sequence[str] = ()) -> Table:
@@ -53,6 +59,17 @@ def grouping(table: Table, by: Sequence[str]) -> Grouping:
 
 def describe_group(key: Key) -> str:
     return ", ".join(f"{name}={value}" for name, value in key.items())
+
+
+@contextmanager
+def in_group(key: Key) -> Iterator[None]:
+    """Name the group in an error about its input."""
+    try:
+        yield
+    except InputError as error:
+        if not key:
+            raise
+        raise InputError(f"In the group {describe_group(key)}: {error}") from None
 
 
 def complete_labels(column: Column) -> Labels:
@@ -98,6 +115,9 @@ def _meets(table: Table, condition: str) -> Flags:
     cuts = [i for i, character in enumerate(condition) if character == "="]
     cut = next((i for i in cuts if condition[:i].removesuffix("!") in table), cuts[0])
     name, wanted = condition[:cut], condition[cut + 1 :].strip()
+    if name.endswith(("<", ">")) and name not in table:
+        span = f"{wanted}.." if name.endswith(">") else f"..{wanted}"
+        raise InputError(f"{table.origin.prefix}where: write '{condition}' as a range, {name[:-1]}={span}")
     column = table.column(name.removesuffix("!").strip(), "where")
     labels = column.labels()
     whole = fold(wanted) in map(fold, labels.names)

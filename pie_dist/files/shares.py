@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pie_dist.arrays import Floats
+from pie_dist.errors import InputError
 from pie_dist.files.column import Column
 
 _HALF_WIDTH = 1.959964
@@ -32,10 +33,22 @@ def scale_of(columns: Sequence[Column]) -> float:
     bare = [column for column in columns if not _has_percent_signs(column)]
     values = [column.numbers() for column in bare]
     above, known = (sum(int(test(each).sum()) for each in values) for test in (lambda x: x > 1, np.isfinite))
-    if above > known / 10 or all(_PERCENT.search(column.name) for column in bare):
-        columns[0].origin.note("The rates are read as percentages.")
-        return 100.0
-    return 1.0
+    origin, headed = columns[0].origin, all(_PERCENT.search(column.name) for column in bare)
+    if bare and headed and not above:
+        # A spreadsheet keeps a cell that it shows as 41% as 0.41.
+        origin.note("No rate is above 1, so they are read as shares. For percentages, put % in the cells.")
+        return 1.0
+    if above <= known / 10 and not headed:
+        return 1.0
+    small = [c.name for c, each in zip(bare, values, strict=True) if 0 < np.fmax.reduce(each) < 1]
+    if small and not headed:
+        large = next(c.name for c, each in zip(bare, values, strict=True) if (each > 1).any())
+        raise InputError(
+            f"{origin.name}: column '{small[0]}' seems to hold shares, but '{large}' has values above 1. Name "
+            f"the players' columns with {origin.prefix}rate or, if all are percentages, put % in their names."
+        )
+    origin.note("The rates are read as percentages.")
+    return 100.0
 
 
 def shares(column: Column, scale: float) -> Floats:

@@ -1,13 +1,12 @@
 """A spec's `data` block: checked at once, and read only when its games are wanted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pie_dist.errors import InputError, suggest
-from pie_dist.files.options import HistoryOptions
-from pie_dist.files.rate_options import RateOptions
+from pie_dist.files.options import HistoryOptions, RateOptions
 from pie_dist.games.game import Game
 
 _FILE_KEYS = ("path", "truth")
@@ -41,8 +40,7 @@ class DataSource:
 
 def data_source(block: Mapping[str, Any], where: str, folder: Path) -> DataSource:
     """Check a block without reading its table. Errors name a field as `where.key`."""
-    of_history = [*_FILE_KEYS, *(each.name for each in fields(HistoryOptions) if each.metadata)]
-    of_rates = ["path", *(each.name for each in fields(RateOptions) if each.metadata)]
+    of_history, of_rates = [*_FILE_KEYS, *HistoryOptions.names()], ["path", *RateOptions.names()]
     holds_moves = any(key in of_history and key not in of_rates for key in block)
     known = of_history if holds_moves else list(dict.fromkeys([*of_rates, *of_history]))
     for key in block:

@@ -9,10 +9,16 @@ import numpy as np
 from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.files.column import Column
-from pie_dist.files.dates import Dates, Times, from_parts, times
+from pie_dist.files.dates import Dates, Times, comes_round, from_parts, times
 from pie_dist.files.options import HistoryOptions
 from pie_dist.files.selection import combined, identities
+from pie_dist.files.spelling import fold
 from pie_dist.files.table import Table
+
+_CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
+_PERIOD_UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M", "quarter": "M", "year": "Y"}
+# For each precision that dates can have, the periods that are too short for it.
+_TOO_SHORT = {"year": _CALENDAR[1:], "month": _CALENDAR[3:], "day": _CALENDAR[5:]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +58,27 @@ class Timeline:
         """`episode` holds columns that end an episode besides those in the options."""
         episode = [*episode, *table.columns(options.episode, "episode")]
         codes = combined([identities(column) for column in episode], len(table))
-        columns = table.columns(options.time, "time")
-        if options.period:
-            return cls(columns, codes, [_periods(columns, options.period, options.prefix)], True)
+        columns = time_columns(table, options.time)
         if not columns:
-            table.origin.note(f"Without {options.prefix}time, steps are in the order of the rows.")
-        return cls(columns, codes, [_as_numbers(_known_times(column)) for column in columns], False)
+            skipped = table.rows[-1] - table.rows[0] + 1 - len(table)
+            table.origin.note(
+                f"Without {options.prefix}time, steps are in the order of the rows."
+                + f" Rows between them that are empty or left out ({skipped:,}) make no gap." * bool(skipped)
+            )
+            return cls(columns, codes, [], False)
+        calendar = isinstance(options.period, str) and len(columns) == 1
+        values = [_known_times(column, calendar) for column in columns]
+        if comes_round(columns[0], values[0]):
+            by = [identities(column) for column in table.columns(options.by, "by")]
+            refuse_turning_back(columns[0], values[0], combined([codes, *by], len(table)))
+        if options.period:
+            return cls(columns, codes, [_periods(columns, values, options.period)], True)
+        if len(values) > 1 and _in_order([codes, *values[::-1]]) and not _in_order([codes, *values]):
+            table.origin.note(
+                f"The rows are sorted by '{columns[-1].name}' first, but steps are ordered by "
+                f"'{columns[0].name}' first. {options.prefix}time takes the coarsest column first."
+            )
+        return cls(columns, codes, list(map(_as_numbers, values)), False)
 
     def steps(self, rows: Ints) -> Steps:
         keys: list[Times] = [self.episode[rows], *(time[rows] for time in self.times)]
@@ -89,7 +110,28 @@ class Timeline:
         return steps
 
 
-def _known_times(column: Column, calendar: bool = False) -> Times:
+def time_columns(table: Table, names: Sequence[str]) -> list[Column]:
+    """The columns of `time`, coarsest first: as their names say, or else as they were given."""
+    columns = table.columns(names, "time")
+    if all(fold(column.name) in _CALENDAR for column in columns):
+        columns.sort(key=lambda column: _CALENDAR.index(fold(column.name)))
+    return columns
+
+
+def refuse_turning_back(column: Column, values: Times, runs: Ints) -> None:
+    """For times that come round again, sorting would put a run's January before its December."""
+    rows = np.argsort(runs, kind="stable")
+    back = (np.diff(runs[rows]) == 0) & (values[rows][1:] < values[rows][:-1])
+    if back.any():
+        before, after = rows[back.argmax() :][:2]
+        raise column.error(
+            after,
+            f"'{column.text(after)}' follows '{column.text(before)}', and may be earlier or later. Write "
+            f"whole dates, or put the year's or the day's column first in {column.origin.prefix}time.",
+        )
+
+
+def _known_times(column: Column, calendar: bool) -> Times:
     values = times(column, calendar)
     column.require(~np.isnan(values))
     return values
@@ -99,27 +141,41 @@ def _as_numbers(values: Times) -> Floats:
     return values if values.dtype.kind == "f" else (values - values.min()).astype(float)
 
 
-def _periods(columns: list[Column], period: str | int, prefix: str) -> Floats:
+def _periods(columns: list[Column], values: list[Times], period: str | int) -> Floats:
+    field = f"{columns[0].origin.prefix}period"
     if isinstance(period, int):
-        if len(columns) > 1 or (values := _known_times(columns[0])).dtype.kind != "f":
+        if len(values) > 1 or values[0].dtype.kind != "f":
+            raise InputError(f"{field}: a number suits one column of numbers. Name one, such as month.")
+        return np.floor((values[0] - values[0].min()) / period)
+    dates = values[0] if len(values) == 1 else _assembled(columns, values)
+    for precision, periods in _TOO_SHORT.items():
+        whole = period in periods and (dates == dates.astype(f"M8[{_PERIOD_UNITS[precision]}]")).all()
+        if whole and len(np.unique(dates)) > 3:
             raise InputError(
-                f"{prefix}period: a number suits one column of numbers. Name one, such as month."
+                f"{field}: the times in {columns[0].origin.name} give only the {precision}, so most "
+                f"{period}s would pass for inaction. Use {field} {precision}, or a longer one."
             )
-        return np.floor((values - values.min()) / period)
-    dates = _known_times(columns[0], calendar=True) if len(columns) == 1 else _assembled(columns)
-    unit = {"hour": "h", "day": "D", "week": "D", "month": "M", "quarter": "M", "year": "Y"}[period]
-    count = dates.astype(f"M8[{unit}]").astype(float)
+    count = dates.astype(f"M8[{_PERIOD_UNITS[period]}]").astype(float)
     # Day 0 was a Thursday, and weeks start on Monday.
     return (count + 3) // 7 if period == "week" else count // 3 if period == "quarter" else count
 
 
-def _assembled(columns: list[Column]) -> Dates:
-    """Dates from columns for the year, the month and perhaps the day."""
-    year, month, day, *_ = [*(column.numbers() for column in columns), np.ones(len(columns[0].rows))]
+def _assembled(columns: list[Column], values: list[Times]) -> Dates:
+    """Dates from a date and a time of day, or from the year, the month and perhaps the day."""
+    if values[0].dtype.kind == values[1].dtype.kind == "M":
+        return values[0] + (values[1] - values[1].astype("M8[D]"))
+    year, month, day, *_ = [*values, np.ones(len(values[0]))]
+    if month.dtype.kind == "M":
+        month = month.astype("M8[M]").astype(float) % 12 + 1
+    if year.dtype.kind != "f" or day.dtype.kind != "f" or fold(columns[1].name) in ("quarter", "week"):
+        prefix = columns[0].origin.prefix
+        raise InputError(
+            f"{prefix}time: with {prefix}period, name a column of dates, or those of year, month and day."
+        )
     dates = from_parts(year, month, day)
-    if np.isnat(dates).any():
-        raise columns[1].error(
-            int(np.isnat(dates).argmax()), "year, month and day make no date. Correct them."
+    if (wrong := np.isnat(dates) | (year < 100)).any():
+        raise columns[0].error(
+            int(wrong.argmax()), "year, month and day, in that order, make no date. Write years in full."
         )
     return dates
 

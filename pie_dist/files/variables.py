@@ -1,7 +1,8 @@
 """From columns to a player's moves, and to environment variables."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from itertools import product
 
 import numpy as np
@@ -10,13 +11,14 @@ from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.files.column import Column, Labels
 from pie_dist.files.options import HistoryOptions
-from pie_dist.files.spelling import fold
+from pie_dist.files.spelling import NOT_A_NUMBER, fold, number_text
 from pie_dist.files.table import Table
 from pie_dist.games.history import MISSING
 
 MOST_ACTIONS = 500
 MOST_CATEGORIES = 50
 _LEVELS = {1: ("all",), 2: ("low", "high"), 3: ("low", "medium", "high")}
+_SURVEY_CODE = re.compile(r"-9|-?([6-9])\1+")
 
 
 def moves(columns: Sequence[Column], options: HistoryOptions) -> Labels:
@@ -42,6 +44,7 @@ def environment(table: Table, options: HistoryOptions) -> tuple[Floats | None, t
         column = column.without(options.missing)
         if column.numeric:
             variables[column.name] = column.numbers()
+            _check_survey_codes(column, variables[column.name])
             continue
         labels = column.labels()
         if not 2 <= len(labels.names) <= MOST_CATEGORIES:
@@ -55,9 +58,14 @@ def environment(table: Table, options: HistoryOptions) -> tuple[Floats | None, t
     return np.column_stack(list(variables.values())) if variables else None, tuple(variables)
 
 
-def given_states(table: Table, options: HistoryOptions) -> Floats | None:
+def given_states(table: Table, options: HistoryOptions, actions: Collection[str]) -> Floats | None:
+    """(rows, features). `actions` names the columns of moves, which would give the answer away."""
     states = []
     for column in table.columns(options.given, "given"):
+        if column.name in actions:
+            raise InputError(
+                f"{options.prefix}given: '{column.name}' holds the moves that are to be predicted. Leave it out."
+            )
         states.append(column.without(options.missing).numbers())
         column.require(~np.isnan(states[-1]))
     return np.column_stack(states) if states else None
@@ -71,6 +79,7 @@ def missing_notes(name: str, codes: Ints) -> list[str]:
 def _levels(column: Column, options: HistoryOptions) -> Labels:
     if options.bins is not None and column.numeric:
         values = column.numbers()
+        _check_survey_codes(column, values)
         known = values[~np.isnan(values)]
         if not isinstance(options.bins, int):
             return _binned(column, values, np.array(options.bins))
@@ -78,19 +87,43 @@ def _levels(column: Column, options: HistoryOptions) -> Labels:
             return _binned(column, values, _quantiles(known, options.bins))
     if options.bins is None:
         _refuse_continuous(column, options)
+        _check_survey_codes(column, column.distinct_numbers())
     labels = column.labels()
     if not 0 < len(labels.names) <= MOST_ACTIONS:
         raise InputError(
             f"{column.origin.name}, column '{column.name}': it holds {len(labels.names):,} different "
             f"actions. Name a column with 1 to {MOST_ACTIONS}."
         )
+    words = [name for name in labels.names if not re.fullmatch(r"[-+\d.,e]+", name)]
     for name in labels.names:
-        if fold(name) in ("na", "n/a", "nan", "null"):
+        lone_word = words == [name] and len(labels.names) > 2
+        if lone_word or fold(name) in NOT_A_NUMBER | {"?", "missing", "unknown"}:
             column.origin.note(
                 f"In '{column.name}', '{name}' is an action. If it is a missing move, add it to "
                 f"{options.prefix}missing."
             )
     return labels
+
+
+def _check_survey_codes(column: Column, values: Floats) -> None:
+    """Codebooks write a missing value as -99 or 999, far from the real ones.
+
+    A negative one is refused, unless the user has said what is missing. A large count can be real.
+    """
+    levels = np.unique(values[np.abs(values) >= 9])
+    codes = [v for v in (*levels[:4], *levels[-4:]) if _SURVEY_CODE.fullmatch(number_text(v))]
+    if not codes or not len(rest := values[~np.isnan(values) & ~np.isin(values, codes)]):
+        return
+    reach, missing = 2 * max(np.ptp(rest), 1), f"{column.origin.prefix}missing"
+    for code in (each for each in codes if not rest.min() - reach <= each <= rest.max() + reach):
+        doubt = (
+            f"{code:.0f} is far from the other values. If it stands for a missing one, add it to {missing}."
+        )
+        if code < -9 and not column.missing:
+            raise InputError(
+                f"{column.origin.name}, column '{column.name}': {doubt} If it is real, give {missing} ''."
+            )
+        column.origin.note(f"In '{column.name}', {doubt}")
 
 
 def _refuse_continuous(column: Column, options: HistoryOptions) -> None:

@@ -1,4 +1,4 @@
-"""The output folder of `pie ids`: its tables and the page."""
+"""The page of `pie ids`, and what the command prints."""
 
 from os import PathLike
 from pathlib import Path
@@ -6,16 +6,18 @@ from pathlib import Path
 import pandas as pd
 
 from pie_dist.analysis.edge_test import LEVEL
+from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.network import Network, Networks
-from pie_dist.files.output import make_folder, write_csv
 from pie_dist.files.selection import describe_group
 from pie_dist.report import network_figures
-from pie_dist.report.page import Chart, Section, write_report
+from pie_dist.report.folder import MOST_DETAILED_GROUPS, Blocks, Output
+from pie_dist.report.page import Section
 
-MOST_DETAILED_GROUPS = 12
-_CSV_TABLES = ("edges", "players", "equilibria", "what_ifs")
+OUTPUT = Output(
+    ("edges", "players", "equilibria", "what_ifs"),
+    ("figures/network*", "figures/equilibrium*", "figures/what-if*"),
+)
 _VISIBLE_CHANGE = 0.02  # Smaller changes are within the noise of sampling.
-_Blocks = list[str | pd.DataFrame | Chart]
 
 _HOW_TO_READ = (
     "Each player invests in protection at some rate, and one who abstains passes a risk to another with "
@@ -40,22 +42,16 @@ _WHAT_IF = (
 
 def write_networks(result: Networks, folder: str | PathLike[str], title: str = "Transfers of risk") -> Path:
     """Write every output file of `pie ids`, and return the page's path."""
-    folder = Path(folder)
-    make_folder(folder)
-    # An earlier run's figures would pass for this one's.
-    for kind in ("network", "equilibrium", "what-if"):
-        for path in folder.glob(f"figures/{kind}*.p??"):
-            path.unlink()
-    for name in _CSV_TABLES:
-        write_csv(getattr(result, name), folder / f"{name}.csv")
     first = result.networks[0]
     sections = (
         _by_group(result) if first.group.by else [Section(*each) for each in _details(first, "").items()]
     )
-    summary = {"verdict": verdict(result)} | {name: getattr(result, name) for name in ("fits", *_CSV_TABLES)}
+    summary = {"verdict": verdict(result)} | {
+        name: getattr(result, name) for name in ("fits", *OUTPUT.tables)
+    }
     groups = [{"by": each.group.by, "notes": each.group.notes} for each in result.networks]
     sections.append(Section("How to read this", _HOW_TO_READ))
-    return write_report(folder, title, verdict(result), sections, summary | {"groups": groups})
+    return OUTPUT.write(result, Path(folder), title, sections, summary | {"groups": groups}, {})
 
 
 def verdict(result: Networks) -> str:
@@ -72,12 +68,12 @@ def digest(result: Networks) -> str:
         what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in _scenarios(first)]
         return "\n".join([*_data(first), "", verdict(result), *_scores(first), *what_ifs])
     lines = [f"{describe_group(each.group.by)}: {each.fits['verdict'][0]}" for each in result.networks]
-    return "\n".join([*first.group.notes, "", *lines, "", verdict(result)]).lstrip("\n")
+    return "\n".join([*common_notes(result.networks), "", *lines, "", verdict(result)]).lstrip("\n")
 
 
 def _by_group(result: Networks) -> list[Section]:
     detailed = sorted(result.networks, key=lambda each: each.game is None)[:MOST_DETAILED_GROUPS]
-    overview: _Blocks = [
+    overview: Blocks = [
         result.fits.drop(columns=["verdict", "lam", "drawn_profiles"]).dropna(axis=1, how="all")
     ]
     if len(detailed) < len(result.networks):
@@ -89,16 +85,19 @@ def _by_group(result: Networks) -> list[Section]:
     return sections
 
 
-def _details(network: Network, suffix: str) -> dict[str, _Blocks]:
+def _details(network: Network, suffix: str) -> dict[str, Blocks]:
     players = network.players
-    data: _Blocks = [*_data(network), players[["player", "mean_rate", "profiles", "profiles_used"]]]
+    data: Blocks = [*_data(network), players[["player", "mean_rate", "profiles", "profiles_used"]]]
     if network.game is None:
         return {"What if": _what_ifs(network, suffix), "The data": data}
     return {
         "The network": [
             *_scores(network),
             network_figures.network(f"network{suffix}", network.edges, players),
-            network.edges.assign(p_value=network.edges["p_value"].map(_p_value_text)),
+            network.edges.assign(
+                p_value=network.edges["p_value"].map(_p_value_text),
+                identified=network.edges["identified"].map({True: "yes", False: "no"}),
+            ),
         ],
         "Substitutes and complements": [
             *_relations(players),
@@ -150,7 +149,7 @@ def _relations(players: pd.DataFrame) -> list[str]:
     return [f"{meaning}: {', '.join(named[relation]) or 'none'}." for relation, meaning in meanings.items()]
 
 
-def _equilibria(network: Network, suffix: str) -> _Blocks:
+def _equilibria(network: Network, suffix: str) -> Blocks:
     steps = [rows for _, rows in network.equilibria.groupby("epsilon", sort=False)]
     last, players = steps[-1].iloc[0], network.players
     text = (
@@ -171,8 +170,8 @@ def _equilibria(network: Network, suffix: str) -> _Blocks:
     return [text, chart, pd.DataFrame(table).round(3)]
 
 
-def _what_ifs(network: Network, suffix: str) -> _Blocks:
-    blocks: _Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
+def _what_ifs(network: Network, suffix: str) -> Blocks:
+    blocks: Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
     for number, (label, rows) in enumerate(_scenarios(network), 1):
         blocks.append(_what_if_sentence(network, str(label), rows))
         if network.game is not None:

@@ -102,3 +102,11 @@ def test_monthly_flu_coverage_runs_with_its_gaps():
     result = infer_ids(FLU / "monthly.csv", actor="geography", rate="estimate", time="time_end")
     assert result.players["profiles"].sum() == pd.read_csv(FLU / "monthly.csv")["estimate"].notna().sum()
     assert result.fits["complete_profiles"][0] < result.fits["profiles"][0]
+
+
+def test_a_group_that_the_learner_refuses_does_not_stop_the_others():
+    rates = pd.DataFrame({"site": list("aabb"), "A": [0.1, 0.4, 0, 1], "B": [0.3, 0.2, 1, 1]})
+    result = infer_ids(rates, by="site", fix="A=0.5")
+    assert result.fits["verdict"].str.contains("all 0, 1 or missing").tolist() == [False, True]
+    with pytest.raises(InputError, match="all 0, 1 or missing"):
+        infer_ids(rates, where="site=b", rate="A,B")

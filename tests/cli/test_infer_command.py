@@ -1,4 +1,5 @@
 import csv
+import inspect
 import json
 
 import numpy as np
@@ -7,10 +8,16 @@ import pyspiel
 import pytest
 
 from pie_dist import InputError, infer, read_history
-from pie_dist.files.nfg import write_nfg
+from pie_dist.cli.simulate import simulate
+from pie_dist.files.nfg import nfg_text
 from pie_dist.files.output import write_csv
+from pie_dist.files.simulated import write_game
 from pie_dist.games.families import FAMILIES
-from pie_dist.report.payoffs import check_apart, verdict, write_inference
+from pie_dist.games.families.matrix import Matrix
+from pie_dist.registry import load_class
+from pie_dist.report.payoff_summary import verdict
+from pie_dist.report.payoffs import write_inference
+from pie_dist.settings import defaults_of
 from tests.support import pie
 
 AWKWARD = ["<script>", "=1+1", "$x^$", 'say "no"']
@@ -22,7 +29,9 @@ def test_the_command_that_simulate_prints_recovers_the_game(tmp_path):
     )
     command = printed.stdout.splitlines()[-1].split()
     assert len(pd.read_csv(tmp_path / "g.csv")) == 1000
-    assert "beats both baselines" in pie(*command[1:], "--draws", 40, cwd=tmp_path).stdout
+    digest = pie(*command[1:], "--draws", 40, cwd=tmp_path).stdout
+    assert "beats both baselines" in digest
+    assert "luck" not in digest
     folder = tmp_path / command[-1]
     summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
     assert min(player["pcc_identified"] for player in summary["players"]) > 0.95
@@ -60,11 +69,6 @@ def test_bad_input_exits_with_its_cause(tmp_path):
     assert "matrix.noise" in failed.stderr
 
 
-def test_an_input_is_never_overwritten(tmp_path):
-    with pytest.raises(InputError, match="would overwrite"):
-        check_apart([tmp_path / "plays.csv", tmp_path / "payoffs.csv"], tmp_path)
-
-
 def test_labels_stay_text_in_every_file(tmp_path):
     names = ['<b>"us"\\', "=them"]
     table = pd.DataFrame(np.random.default_rng(0).choice(AWKWARD, (200, 2)), columns=names)
@@ -85,10 +89,9 @@ def test_escaped_labels_read_back_as_they_were(tmp_path):
     assert (set(us.actions), set(them.actions)) == (set(AWKWARD), {"-1", "@home", "+", "-x"})
 
 
-def test_openspiel_reads_three_players_in_the_right_order(tmp_path):
+def test_openspiel_reads_three_players_in_the_right_order():
     payoffs = np.random.default_rng(0).normal(size=(3, 2, 3, 4)) * 1e-3
-    write_nfg(tmp_path / "g.nfg", 'a "title"', ["a b", "{", "c"], payoffs)
-    game = pyspiel.load_nfg_game((tmp_path / "g.nfg").read_text())
+    game = pyspiel.load_nfg_game(nfg_text('a "title"', ["a b", "{", "c"], payoffs))
     np.testing.assert_allclose([game.player_utilities(i) for i in range(3)], payoffs, atol=1e-9)
 
 
@@ -107,3 +110,29 @@ def test_groups_of_events_get_one_report(tmp_path):
     assert "player=south" in page.read_text(encoding="utf-8")
     effects = pd.read_csv(tmp_path / "effects.csv")
     assert (list(effects)[:2], len(effects)) == (["player_", "player"], 2 * 2 * 3 * 3)
+
+
+def test_the_report_says_when_a_lead_may_be_luck():
+    rng = np.random.default_rng(0)
+    noise = (pd.DataFrame(rng.integers(2, size=(200, 2)), columns=["a", "b"]) for _ in range(8))
+    verdicts = [verdict(infer(each, players="a,b", alpha=0.5, draws=0, learner="logit")) for each in noise]
+    wins = [each for each in verdicts if "beats both" in each]
+    assert wins
+    assert all("may be luck" in each for each in wins)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_setting_of_what_simulate_writes_is_an_option(family):
+    settings = {name for name in defaults_of(load_class(family, FAMILIES, "")) if "held_out" not in name}
+    assert settings <= set(inspect.signature(simulate).parameters)
+
+
+@pytest.mark.parametrize("name", ["g.csv", "g-truth.csv"])
+def test_simulate_replaces_a_simulation_but_no_other_data(name, tmp_path):
+    for players in (3, 2):
+        game = Matrix(players=players, episodes=2).generate(np.random.default_rng(0))
+        write_game(game, tmp_path / "g.csv")
+    (tmp_path / name).write_text("round,us,them\n")
+    with pytest.raises(InputError, match=f"{name} holds other data"):
+        write_game(game, tmp_path / "g.csv")
+    assert (tmp_path / name).read_text() == "round,us,them\n"

@@ -269,3 +269,104 @@ def test_the_bosnian_events_become_months():
     assert {
         who.name: history.choices(i, np.arange(171)).sum() for i, who in enumerate(history.players)
     } == expected
+
+
+def in_order(**times):
+    """The rows' numbers in the order in which they are read, and the clock."""
+    n_rows = len(next(iter(times.values())))
+    table = pd.DataFrame(times | {"a": range(n_rows), "b": "y"})
+    history = read_history(table, players="a,b", time=list(times))
+    return history.moves[:, 0].tolist(), history.clock.tolist()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"t": ["1/1/49", "1/1/50", "1/1/51"]},
+        {"t": ["Dec-67", "Dec-68", "Dec-69"]},
+        {"t": ["31/12/99", "01/01/00", "02/01/00"]},
+        {"t": ["Oct", "Nov", "Dec"]},
+        {"Month": [11, 12, 1], "Year": [2020, 2020, 2021]},
+        {"year": [2020, 2020, 2021], "month": ["Nov", "Dec", "Jan"]},
+    ],
+)
+def test_time_runs_on_over_the_turn_of_a_year_or_century(times):
+    assert in_order(**times) == ([0, 1, 2], [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (["Nov", "Dec", "Jan"], "'Jan' follows 'Dec'"),
+        (["30-Dec", "31-Dec", "1-Jan"], "'1-Jan' follows '31-Dec'"),
+        (["23:50", "23:55", "00:00"], "'00:00' follows '23:55'"),
+        (["24-01-13", "24-01-14", "24-02-01"], "which the year"),
+    ],
+)
+def test_times_whose_order_is_in_doubt_are_refused(times, message):
+    with pytest.raises(InputError, match=message):
+        in_order(t=times)
+
+
+def test_months_without_a_year_may_start_again_in_each_episode():
+    table = {"e": [1, 1, 2, 2], "t": ["Jan", "Feb"] * 2, "a": list("xyxy"), "b": list("uuvv")}
+    assert len(groups(table, players="a,b", time="t", episode="e")[0].game.history) == 4
+    assert len(groups(table, players="a,b", time="t", by="e")) == 2
+
+
+def test_a_period_finer_than_the_dates_is_refused():
+    table = {"year": [2019, 2020, 2021, 2022], "who": list("ABAB"), "what": list("xyxy")}
+    with pytest.raises(InputError, match="give only the year"):
+        groups(table, actor="who", action="what", time="year", period="month")
+
+
+@pytest.mark.parametrize(
+    ("times", "period"),
+    [
+        ({"date": ["2020-01-05", "2020-01-06"], "clock": ["23:10", "01:59"]}, "hour"),
+        ({"month": ["Dec", "Feb"], "year": [2019, 2020]}, "month"),
+    ],
+)
+def test_events_take_their_dates_from_several_columns(times, period):
+    table = times | {"who": list("AB"), "what": list("xy")}
+    (group,) = groups(table, actor="who", action="what", time=list(times), period=period)
+    assert len(group.game.history) == 3
+
+
+@pytest.mark.parametrize(
+    "options", [{"players": "a,b"}, {"players": "a,b", "bins": 2}, {"players": "b", "environment": "a"}]
+)
+def test_a_codebooks_missing_value_is_never_taken_for_data_unasked(options):
+    table = {"a": [0, 1, 2, -99, 1], "b": list("xyxyx")}
+    with pytest.raises(InputError, match="column 'a': -99 is far from the other values"):
+        groups(table, **options)
+    assert any("-99 is far" in note for note in groups(table, missing="", **options)[0].notes)
+    assert not any("is far" in note for note in groups(table, missing=-99, **options)[0].notes)
+
+
+def test_a_real_value_of_minus_99_is_kept():
+    (group,) = groups({"a": [-80, 40, -99, 10], "b": list("xyxy")}, players="b", environment="a")
+    assert group.game.history.environment[2] == -99
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ({"a": [0, 1], "b": [1, 0]}, {"given": "*"}, "'a' holds the moves that are to be predicted"),
+        (
+            {"a": ["x", None], "b": list("uv"), "g": [1, 2]},
+            {"by": "g"},
+            "group g=2: Every move of a is missing",
+        ),
+        ({"a": [0, 1], "b": [1, 0], "e": ["5k", "900"]}, {"environment": "e"}, "'5k' has a unit"),
+        ({"a": [0, 1], "b": [1, 0], "k": [1, 2]}, {"where": "k>=2"}, r"as a range, k=2\.\."),
+    ],
+)
+def test_a_table_that_would_mislead_is_refused(table, options, message):
+    with pytest.raises(InputError, match=message):
+        groups(table, players="a,b", **options)
+
+
+def test_rows_left_out_without_times_are_noted():
+    (group,) = groups({"a": list("xyy"), "b": list("uvu"), "k": [1, 2, 1]}, players="a,b", where="k=1")
+    assert any("left out (1) make no gap" in note for note in group.notes)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pie_dist.errors import InputError
-from pie_dist.files.rate_options import RateOptions
+from pie_dist.files.options import RateOptions
 from pie_dist.files.rates import read_rates
 from pie_dist.files.source import data_source
 
@@ -38,6 +38,12 @@ def read(tmp_path):
         ("Coverage\n\nA;B\n0,41;0,38\n0,43;\n0,455;0,4", {}),
         ("month,note,A,B\n1,x,.41,.38\n2,y,.43,\n4,z,.455,.4", {}),
         ("n,A,B\n0,41,38\n1,43,\n2,45.5,40", {}),
+        ("id,A,B\n3,.41,.38\n7,.43,\n8,.455,.4", {}),
+        ("A,A_se,B,B (SE),Average\n.41,.01,.38,.02,.4\n.43,.01,,,.43\n.455,.02,.4,.01,.4", {}),
+        (
+            "season,month,A,B\n2009-10,Nov,.41,.38\n2009-10,Dec,.43,\n2009-10,Jan,.455,.4",
+            {"time": "season,month"},
+        ),
         ("A,C,B\n.41,.1,.38\n.43,.2,\n.455,.3,.4", {"rate": "A,B"}),
         ("t,A,B\n1 Mar 2024,.455,.4\n1 Jan 2024,.41,.38\n1 Feb 2024,.43,", {"time": "t"}),
         ("t,who,rate\n10,B,.4\n1,A,.41\n1,B,.38\n2,a ,.43\n10,A,.455\n2,C,", LONG),
@@ -83,6 +89,8 @@ def test_each_way_to_write_an_error_gives_the_same_spread(read, header, first, s
         ("t,A,B\n1,.4,.3\n1,.5,.2", {"time": "t"}, "t=1 is repeated from row 2"),
         ("t,who,rate\n1,A,.4\n2,A,.5", LONG, "two players or more"),
         ("who,rate,e\nA,.4,1\nB,.3,1", {"actor": "who", "rate": "rate", "error": "e"}, "rates' own units"),
+        ("A,B\n.4,30\n.5,20", {}, "'A' seems to hold shares, but 'B'"),
+        ("t,A,B\nDec,.4,.3\nJan,.5,.2", {"time": "t"}, "'Jan' follows 'Dec'"),
         ("A,B\n.4,.3", {"actor": "A"}, "--rate is missing"),
     ],
 )
@@ -96,3 +104,8 @@ def test_a_data_block_without_moves_gives_a_game_of_rates_for_each_group(tmp_pat
     groups = data_source({"path": "rates.csv", "by": "site"}, "data", tmp_path).read()
     assert [group.by for group in groups] == [{"site": "x"}, {"site": "y"}]
     np.testing.assert_allclose(groups[0].game.history.rates, [[0.1, 0.2], [0.5, 0.6]])
+
+
+def test_shares_under_a_percent_heading_stay_shares(read):
+    (group,) = read("A (%),B (%)\n.41,.38\n.43,\n.455,.4")
+    np.testing.assert_allclose(group.game.history.rates, RATES)

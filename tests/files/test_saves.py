@@ -52,6 +52,7 @@ TEXTS = {
     "title rows": "Plays, as exported\ndate,2024\n\n" + CLEAN,
     "empty rows": HEADER + "\n,,,,\n".join(ROWS) + "  \n",
     "total row": CLEAN + "Total,,,4,7001.5\n",
+    "total and mean rows": CLEAN + "Total,,,4,7001.5\nMean,,,0.7,1166.9\n",
     "footnote": CLEAN + "\nSource: the laboratory's records\n",
     "header repeated": HEADER + "".join(ROWS[:3]) + HEADER + "".join(ROWS[3:]),
     "stray spaces": CLEAN.replace(",", " , "),
@@ -119,6 +120,7 @@ def test_the_sheet_with_the_columns_is_found(tmp_path):
         (CLEAN.replace("0.25", "0,25"), "row 3, column 6: the row has more cells"),
         (CLEAN.replace("price", "Date").replace("date", "DATE"), "columns 1 and 5 .* both called"),
         (HEADER + "01/02/2024,a,b,1,1\n03/04/2024,b,a,2,2\n", "row 2, column 'date'.*which the month"),
+        (CLEAN.replace(",Paper", ',"Paper'), "row 3, column 'us': a quote opens here"),
         (HEADER, "no rows"),
         ("", "is empty"),
     ],
@@ -142,3 +144,13 @@ def test_bins_do_not_depend_on_the_last_digits():
     exact = pd.DataFrame({"a": [0.1, 0.3, 0.1 + 0.2, 0.3, 0.7, 0.9], "b": list("xyxyxy")})
     moves = [read_history(table, players="a,b", bins=2).moves for table in (exact, exact.round(14))]
     assert moves[0][:, 0].tolist() == moves[1][:, 0].tolist() == [0, 0, 0, 0, 1, 1]
+
+
+def test_a_step_that_reads_like_the_header_is_kept(tmp_path):
+    (tmp_path / "plays.csv").write_text("A,B\nA,B\nB,B\nA,A\nA,B\n")
+    assert read_history(tmp_path / "plays.csv", players="A,B").moves.tolist() == [
+        [0, 1],
+        [1, 1],
+        [0, 0],
+        [0, 1],
+    ]
