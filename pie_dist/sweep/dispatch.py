@@ -3,9 +3,9 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -46,10 +46,13 @@ class Capacity:
 
 
 class Dispatcher:
-    """Runs fits on `share` of the cluster, and remembers how long they take."""
+    """Runs fits on `share` of the cluster, and remembers how long they take.
 
-    def __init__(self, share: float = 1.0) -> None:
-        self._share = share
+    `variables` are set in its workers. Ray reuses a worker only for tasks that ask for the same ones.
+    """
+
+    def __init__(self, share: float = 1.0, variables: Mapping[str, str] = {}) -> None:
+        self._share, self._variables = share, tuple(variables.items())
         self._costs: dict[str, float] = {}
         self._capacity, self._measured = Capacity.now(), time.monotonic()
 
@@ -86,15 +89,16 @@ class Dispatcher:
     def _submit(self, shard: Shard, finished: "SimpleQueue[tuple[Shard, Any]]") -> None:
         memory = int(min(max(memory_for(batch.work) for batch in shard.batches), self._capacity.memory))
         work, numbers = shard.batches[0].work, shard.batches[0].numbers
+        task = partial(_task, memory=memory, variables=self._variables)
         if len(shard.batches) == 1 and len(numbers) == work.n_players and _splits_by_player(work):
             repeat, players = numbers[0] // work.n_players, range(work.n_players)
             shares = [
-                _task(worker.run_parts, memory).remote(work, repeat, players[start : start + _PLAYERS_A_PART])
+                task(worker.run_parts).remote(work, repeat, players[start : start + _PLAYERS_A_PART])
                 for start in players[::_PLAYERS_A_PART]
             ]
-            result = _task(worker.run_join, memory).remote(work, numbers, *shares)
+            result = task(worker.run_join).remote(work, numbers, *shares)
         else:
-            result = _task(worker.run_shard, memory).remote([(b.work, b.numbers) for b in shard.batches])
+            result = task(worker.run_shard).remote([(b.work, b.numbers) for b in shard.batches])
         # `result` is named in the callback to keep Ray from freeing it first.
         result.future().add_done_callback(lambda future, result=result: finished.put((shard, future)))
 
@@ -105,9 +109,12 @@ def memory_for(work: Work) -> int:
 
 
 @cache
-def _task(function: Any, memory: int) -> Any:
+def _task(function: Any, memory: int, variables: tuple[tuple[str, str], ...]) -> Any:
+    runtime_env = {"env_vars": dict(variables)} if variables else None
     # "DEFAULT" frees a trial's tasks from the trial's placement group, which holds no processor.
-    return ray.remote(num_cpus=1, memory=memory, max_retries=0, scheduling_strategy="DEFAULT")(function)
+    return ray.remote(
+        num_cpus=1, memory=memory, max_retries=0, scheduling_strategy="DEFAULT", runtime_env=runtime_env
+    )(function)
 
 
 def _splits_by_player(work: Work) -> bool:

@@ -17,6 +17,7 @@ from pie_dist.sweep.store import CellRecord, Manifest, Store
 from pie_dist.sweep.tables import remove_tables
 
 if TYPE_CHECKING:
+    from pie_dist.sweep.dispatch import Dispatcher
     from pie_dist.sweep.worker import Works
 
 
@@ -43,21 +44,22 @@ class Execution:
 
     def run(self, shipped: bool = False) -> None:
         """Call it while connected to Ray. `shipped` says that the workers were sent the user's code."""
+        from pie_dist.sweep.dispatch import Dispatcher
         from pie_dist.sweep.worker import Works
 
-        works = Works(self._plan.spec, shipped)
+        works, dispatcher = Works(self._plan.spec, shipped), Dispatcher()
         try:
             if not all(search.done for search in self._searches.values()):
-                self._tune(works)
+                dispatcher = self._tune(works)
                 self._store.flush()
                 self.manifest = self._publish()
                 self._missing = self._find_missing()
             if self._missing:
-                self._fit(works)
+                self._fit(works, dispatcher)
         finally:
             self._store.flush()
 
-    def _tune(self, works: "Works") -> None:
+    def _tune(self, works: "Works") -> "Dispatcher":
         from pie_dist.sweep.tuning import run_searches
 
         searches = list(self._searches.values())
@@ -72,16 +74,14 @@ class Execution:
                         f"trial {number} of {self.manifest.title(records[search.cell])}", result.message
                     )
 
-            run_searches(searches, works, self._plan.spec.tuning.folds, show, self._store.flush_if_due)
+            return run_searches(searches, works, self._plan.spec.tuning.folds, show, self._store.flush_if_due)
 
-    def _fit(self, works: "Works") -> None:
-        from pie_dist.sweep.dispatch import Dispatcher
-
+    def _fit(self, works: "Works", dispatcher: "Dispatcher") -> None:
         total = sum(cell.n_fits for cell in self._plan.cells)
         done = total - sum(len(each.numbers) for each in self._missing)
         pending = [(works.of(each.cell).having(each.chosen), each.numbers) for each in self._missing]
         with self._display.stage("Fits", done, total) as stage:
-            for arrival in Dispatcher().run(pending):
+            for arrival in dispatcher.run(pending):
                 if arrival is not None:
                     record, fits = self._missing[arrival[0]].record, arrival[1]
                     assert record.fits is not None

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from ray import tune
+from ray.tune.execution.class_cache import DEFAULT_ENV_VARS
 
 from pie_dist.cluster.connection import quiet_logs
 from pie_dist.scoring.splits import Folds
@@ -29,8 +30,8 @@ Report = Callable[[Search, int, TrialResult], None]
 
 def run_searches(
     searches: Sequence[Search], works: Works, folds: Folds, on_result: Report, on_wait: Callable[[], None]
-) -> None:
-    """Run trials until every search is done."""
+) -> Dispatcher:
+    """Run trials until every search is done, and return a dispatcher that reuses their warm workers."""
     at_once = min(max(Capacity.now().cpus, 2), _MOST_TRIALS_AT_ONCE)
     tasks = [(replace(works.of(s.cell), folds=folds), s.n_games, s.metric) for s in searches]
     trainable = tune.with_parameters(CrossValidation, tasks=tasks, share=1 / at_once)
@@ -52,6 +53,7 @@ def run_searches(
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()
+    return Dispatcher(variables=DEFAULT_ENV_VARS)
 
 
 class CrossValidation(tune.Trainable):
