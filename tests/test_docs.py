@@ -1,14 +1,21 @@
 """The shell blocks of each tutorial and how-to run, in order, in an empty folder."""
 
+import importlib
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from pie_dist import check_learner
+from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.scoring.splits import hold_out
+from pie_dist.sweep.own_code import importable
 from tests.support import ROOT
+from tests.sweeps import plan_of
 
 PAGES = sorted([*ROOT.glob("docs/tutorial-*.md"), *ROOT.glob("docs/how-to-*.md")])
 
@@ -32,3 +39,17 @@ def test_links_between_pages_lead_somewhere():
     ]
     assert links
     assert not [link for link in links if not link.exists()]
+
+
+def test_the_examples_of_a_learner_and_a_family_work(tmp_path):
+    page = (ROOT / "docs/extending.md").read_text()
+    for name, source in re.findall(r"^```python\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        (tmp_path / name).write_text(source)
+    (tmp_path / "spec.yaml").write_text(
+        "".join(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+    )
+    plan = plan_of(tmp_path / "spec.yaml")
+    learner, game = plan.cells[0].learner.cls(), plan.spec.blocks[0].cls().generate(np.random.default_rng(0))
+    assert Evaluation(Method(learner), game, hold_out(game)).outcomes([0])[0].metrics["pcc_identified"] > 0.9
+    with importable(tmp_path):
+        check_learner(importlib.import_module("mine").Ridge())

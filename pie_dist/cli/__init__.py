@@ -3,7 +3,9 @@
 The exit status is 0 on success, 2 for bad input, and 1 when fits failed or the system did.
 """
 
+import atexit
 import errno
+import gc
 import io
 import signal
 import sys
@@ -27,6 +29,7 @@ app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting the libraries' objects at exit takes up to a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             errors="replace"

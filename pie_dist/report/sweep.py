@@ -15,8 +15,9 @@ def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
     summary, trouble, headline = summarise(sweep), problems(sweep), sweep.headline
     ranking = pd.DataFrame() if headline is None else rank(sweep, headline)
     how_ranked = (
-        f"By {headline}. Learners are compared on the fits that both scored. Low and high bound a 95% interval "
-        "for the gap to the first, from a paired bootstrap over games; a single game gives none."
+        f"In order of mean lead in {headline} over the other learners, each pair compared on the fits that "
+        "both scored. Low and high bound a 95% interval for the gap to the first, from a paired "
+        "bootstrap over games; a single game gives none."
     )
     if len(ranking) and (unranked := sorted(set(summary["learner"]) - set(ranking["learner"]))):
         how_ranked += f" Not ranked, having no {headline}: {', '.join(unranked)}."

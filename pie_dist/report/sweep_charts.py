@@ -72,13 +72,16 @@ def _cells_along(sweep: Sweep, axis: str) -> tuple[pd.Series, str]:
     if axis in sweep.settings_axes:
         chosen = cells["cell"].map(lambda cell: axis in sweep.variants[cell])
     else:
-        known = cells[axis].notna()
-        values = cells[axis].where(known).groupby(sweep.described(others)).transform("nunique")
-        chosen = known & (values == values.max())
+        value, learner = cells[axis], cells["learner"]
+        # A learner that met one value only shows no trend.
+        reach = value.groupby(learner).transform("nunique")
+        in_context = value.groupby([learner, sweep.described(others)]).transform("nunique")
+        widest = in_context.groupby(learner).transform("max")
+        chosen = value.notna() & (in_context == widest) & (reach >= min(reach.max(), 2))
     seen = {name: _ordered(cells.loc[chosen, name]) for name in others}
     fixed = ", ".join(f"{name}={values[0]}" for name, values in seen.items() if len(values) == 1)
     pooled = ", ".join(name for name, values in seen.items() if len(values) > 1)
-    return chosen, (f" At {fixed}." if fixed else "") + (f" Pooled over {pooled}." if pooled else "")
+    return chosen, (f" At {fixed}." if fixed else "") + (f" Also varying: {pooled}." if pooled else "")
 
 
 def _box_chart(sweep: Sweep, name: str, caption: str, axis: str, series: pd.Series) -> Chart:

@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
@@ -109,3 +111,22 @@ def test_games_that_would_fill_the_memory_take_turns(tmp_path):
         for size, fits in results(tmp_path / "out").sort_values("ess").groupby("n_values")
     }
     assert overlapped == {1000: True, 10**12: False}
+
+
+def test_workers_compile_once_between_them_and_never_again(tmp_path):
+    saved = []
+    for seed in range(2):
+        games = [{"repeats": 4}, {"family": "matrix", "repeats": 4}]
+        spec = write_spec(tmp_path, seed=seed, games=games, learners={"svm": {}})
+        with tempfile.TemporaryDirectory() as logs:
+            variables = {
+                "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+                "NUMBA_DEBUG_CACHE": "1",
+                "RAY_TMPDIR": logs,
+            }
+            pie("sweep", spec, "--out", tmp_path / "out", env=os.environ | variables)
+            said = "".join(log.read_text() for log in Path(logs).glob("ray/session_latest/logs/worker-*.out"))
+        assert "data loaded from" in said
+        saved.append(re.findall(r"data saved to (.*)", said))
+    assert 0 < len(saved[0]) == len(set(saved[0]))
+    assert not saved[1]
