@@ -1,4 +1,4 @@
-# Sizes far beyond the papers'. Each learner goes as far as it is practical, and one step further.
+# Sizes far beyond the papers'. Each learner goes as far as it is practical.
 name: beyond-paper
 seed: 0
 games:

@@ -49,7 +49,7 @@ def _lead(sweep: Sweep, ranking: pd.DataFrame) -> str:
         lead += f" The sweep is unfinished: {sweep.n_planned - n_fits:,} fits are still to run."
     if n_failed:
         lead += f" {n_failed:,} failed."
-    if len(ranking) > 1:
+    if len(ranking) and ranking["rank"].count() > 1:
         first, second = ranking.iloc[0], ranking.iloc[1]
         lead += f" By {sweep.headline}, {first['learner']} comes first"
         sign = -1 if sweep.headline in LOWER_IS_BETTER else 1

@@ -121,7 +121,7 @@ def rank(sweep: Sweep, metric: str) -> pd.DataFrame:
 
     Two learners are compared on the fits that both scored, averaged within each game, and games are what is
     resampled. The order is that of each learner's mean lead over the others, so that one which sat out the
-    hard games gains nothing by it.
+    hard games gains nothing by it. One that shares no game with another has no rank.
     """
     fits = sweep.fits.loc[sweep.fits[metric].notna(), ["cell", "repeat", "player", metric]]
     series, names = pd.factorize(sweep.series())
@@ -138,13 +138,19 @@ def rank(sweep: Sweep, metric: str) -> pd.DataFrame:
 
     def lead(i: int) -> float:
         gaps = [gap.mean() for j in ranked if j != i and len(gap := by_game(scores[i] - scores[j]))]
-        return float(np.mean(gaps or [0.0])) * (-1 if metric in LOWER_IS_BETTER else 1)
+        return float(np.mean(gaps)) * (-1 if metric in LOWER_IS_BETTER else 1) if gaps else -np.inf
 
     ranked = [i for i in range(len(names)) if not np.isnan(scores[i]).all()]
-    order, rows = sorted(ranked, key=lambda i: -lead(i)), []
+    leads = {i: lead(i) for i in ranked}
+    order, rows = sorted(ranked, key=lambda i: -leads[i]), []
     for place, i in enumerate(order, 1):
         own, gaps = by_game(scores[i]), by_game(scores[i] - scores[order[0]])
-        row = {"rank": place, "learner": names[i], "games": len(own), f"mean {metric}": own.mean()}
+        row = {
+            "rank": place if leads[i] > -np.inf else None,
+            "learner": names[i],
+            "games": len(own),
+            f"mean {metric}": own.mean(),
+        }
         if place > 1 and len(gaps):
             low, high = bootstrap_interval(gaps)
             row |= {"gap to first": gaps.mean(), "low": low, "high": high, "games shared": len(gaps)}

@@ -34,6 +34,12 @@ def test_sitting_out_the_hard_games_gains_nothing(tmp_path):
     assert rank(sweep_of(tmp_path, scores), "nscc")["learner"].tolist() == ["steady", "picky"]
 
 
+def test_a_learner_that_met_no_other_has_no_rank(tmp_path):
+    scores = {"alone": [np.nan, np.nan, 1.0], "good": [0.9, 0.9, np.nan], "poor": [0.1, 0.1, np.nan]}
+    ranks = rank(sweep_of(tmp_path, scores), "nscc").set_index("learner")["rank"]
+    assert ranks.fillna(0).to_dict() == {"good": 1, "poor": 2, "alone": 0}
+
+
 @pytest.mark.parametrize("n_games", [200, 50_000])
 def test_the_interval_is_as_wide_as_the_normal_one(n_games):
     gaps = np.random.default_rng(1).normal(size=n_games)
