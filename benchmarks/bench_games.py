@@ -42,7 +42,7 @@ def states_by_pandas(history: History) -> Any:
 
 def tenfold(work: str, prepare: Callable[[int], Callable[[], Any]]) -> list[Row]:
     prepare(100)()
-    return growth(work, *(measure(prepare(n)) for n in (STEPS, 10 * STEPS)))
+    return growth(work, *(measure(prepare(n), budget=2, fresh_pages=True) for n in (STEPS, 10 * STEPS)))
 
 
 def run(rng: np.random.Generator) -> Iterator[Row]:

@@ -38,15 +38,19 @@ class Row:
         return self.ratio <= self.target if self.at_most else self.ratio >= self.target
 
 
-def measure(work: Callable[[], Any], budget: float = 1.0) -> Timing:
+def measure(work: Callable[[], Any], budget: float = 1.0, fresh_pages: bool = False) -> Timing:
     """The best processor time of as many calls as `budget` seconds allow, and the first call's peak memory.
 
-    Memory is the growth of the resident set, so it counts what compiled code allocates too.
+    Memory is the growth of the resident set, so it counts what compiled code allocates too. A small input
+    reuses the pages of its last call, where a large one must ask the system; `fresh_pages` makes both ask.
     """
     gc.collect()
     before = _reset_peak()
     best, spent, megabytes = math.inf, 0.0, None
     while spent < budget or megabytes is None:
+        if fresh_pages:
+            result = None
+            _reset_peak()
         start = time.process_time()
         result = work()
         seconds = time.process_time() - start
