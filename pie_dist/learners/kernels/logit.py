@@ -88,6 +88,11 @@ def _minimise(
             shares[k] = _dot(moves[k], descent) / products[k]
             _add(descent, -shares[k], changes[k])
         _precondition(problem, spectrum, curvature, descent, direction)
+        if stored[0] and len(problem.design.starts):
+            # A diagonal misjudges the curvature's size, which the latest move has measured.
+            k = (stored[0] - 1) % _MEMORY
+            _precondition(problem, spectrum, curvature, changes[k], trial)
+            _add(direction, products[k] / _dot(changes[k], trial) - 1, direction)
         for age in range(oldest, stored[0]):
             k = age % _MEMORY
             _add(direction, shares[k] - _dot(changes[k], direction) / products[k], moves[k])
