@@ -128,7 +128,7 @@ def _draw_boxes(
         low, q1, median, q3, high = spread.to_numpy().T
         panel.vlines(x, low, high, colour, linewidth=0.8)
         panel.bar(x, q3 - q1, 0.8 * width, q1, color=colour, edgecolor=colour, linewidth=0.8, zorder=2)
-        panel.scatter(x, median, 9, colour, "s", zorder=2)  # A flat box would show no colour.
+        panel.scatter(x, median, s=9, c=colour, marker="s", zorder=2)  # A flat box would show no colour.
         panel.hlines(median, x - 0.4 * width, x + 0.4 * width, "#111", linewidth=1, zorder=3)
         ticks = np.arange(len(values)) if axis else x
         labels = [str(each)[:24] for each in (values if axis else np.array(list(colours))[series])]

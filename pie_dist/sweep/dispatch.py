@@ -110,7 +110,7 @@ def memory_for(work: Work) -> int:
 
 @cache
 def _task(function: Any, memory: int, variables: tuple[tuple[str, str], ...]) -> Any:
-    runtime_env = {"env_vars": dict(variables)} if variables else None
+    runtime_env = {"env_vars": dict(variables)} if variables else {}
     # "DEFAULT" frees a trial's tasks from the trial's placement group, which holds no processor.
     return ray.remote(
         num_cpus=1, memory=memory, max_retries=0, scheduling_strategy="DEFAULT", runtime_env=runtime_env
