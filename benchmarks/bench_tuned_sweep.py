@@ -1,7 +1,7 @@
 """A whole tuned SVM sweep, from command to exit, beside the script that a user would write."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +13,7 @@ from benchmarks.users_sweep import FAMILY
 from pie_dist import SVM
 
 REPEATS = 30
+TIMED_GAMES = 3
 TARGET = 30
 
 
@@ -24,11 +25,11 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
             Path(folder), seed=seed, games=asdict(FAMILY) | {"repeats": REPEATS}, learners=learners
         )
         ours = time_module(*sweep_command(spec))
-        patience = 1.1 * TARGET * ours.seconds
-        peer = time_module("benchmarks.users_sweep", folder, seed, REPEATS, patience=patience)
-    note = (
-        "the script was stopped unfinished, so the ratio is a lower bound" if peer.seconds >= patience else ""
-    )
-    yield speed_up(
-        f"Tuned SVM sweep, {REPEATS} games of 5×5×1,000", "Tune + SVC + MLflow", ours, peer, TARGET, note
-    )
+        one, more = (
+            time_module("benchmarks.users_sweep", f"{folder}/{n}", seed, n) for n in (1, TIMED_GAMES)
+        )
+    # The script would take half an hour on them all, and each further game costs it the same.
+    seconds = one.seconds + (more.seconds - one.seconds) * (REPEATS - 1) / (TIMED_GAMES - 1)
+    note = f"extrapolated from {one.seconds:.0f} s for one game and {more.seconds:.0f} s for {TIMED_GAMES}"
+    work = f"Tuned SVM sweep, {REPEATS} games of 5×5×1,000"
+    yield speed_up(work, "Tune + SVC + MLflow", ours, replace(more, seconds=seconds), TARGET, note)

@@ -32,21 +32,17 @@ def sweep_command(spec: Path, out: str = "out") -> list[object]:
     ]
 
 
-def time_module(*arguments: object, status: int = 0, patience: float = float("inf")) -> Timing:
-    """Run `python -m ARGUMENTS`. The result is its main process's memory over time, as (seconds, megabytes).
-
-    A command that outlasts `patience` is killed, so its time is a lower bound.
-    """
+def time_module(*arguments: object, status: int = 0) -> Timing:
+    """Run `python -m ARGUMENTS`. The result is its main process's memory over time, as (seconds, megabytes)."""
     start, samples = time.perf_counter(), []
     command = [sys.executable, "-m", *map(str, arguments)]
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and (seconds := time.perf_counter() - start) < patience:
+        while process.poll() is None:
+            seconds = time.perf_counter() - start
             with suppress(psutil.NoSuchProcess):
                 samples.append((seconds, process.memory_info().rss / 2**20))
             time.sleep(min(0.002 + seconds / 500, 0.2))
         seconds = time.perf_counter() - start
-        if process.poll() is None:
-            process.kill()
-        elif process.returncode != status:
+        if process.returncode != status:
             raise subprocess.CalledProcessError(process.returncode, command)
     return Timing(seconds, max(megabytes for _, megabytes in samples), samples)

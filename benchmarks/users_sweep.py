@@ -31,6 +31,7 @@ def accuracy(game, player, C, train, test):
 
 def main(folder: Path, seed: int, repeats: int) -> None:
     os.environ.update(QUIET_MLFLOW)
+    folder.mkdir()
     steps = np.arange(FAMILY.length + FAMILY.held_out)
     train, test = steps[: FAMILY.length], steps[FAMILY.length :]
 
