@@ -1,4 +1,4 @@
-# A first sweep: does noise hurt the SVM more than logit? About half a minute on two cores.
+# A first sweep: does noise hurt the SVM more than logit?
 name: quickstart
 seed: 0
 games:
