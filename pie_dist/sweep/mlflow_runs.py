@@ -22,7 +22,7 @@ from pie_dist import __version__
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.fingerprints import digest
 from pie_dist.sweep.mlflow_view import VIEW_TAG, view
-from pie_dist.sweep.store import OUTPUTS, CellRecord, Manifest, Store, read_parts
+from pie_dist.sweep.store import OUTPUTS, CellRecord, Manifest, Store, part_number, read_parts
 from pie_dist.sweep.tables import trial_rows
 from pie_dist.sweep.tracking_uri import Tracking
 
@@ -141,15 +141,15 @@ class SweepRuns:
         child = self._child(cell.fits, "cell", manifest.title(cell), cell)
         if not child.name.endswith(_STALE):
             self._rename(child, manifest.title(cell))
-        state = f"{parts[-1].stem} parts, {cell.repeats} repeats"
+        state = f"{part_number(parts[-1]):06} parts, {cell.repeats} repeats"
         if child.tags.get("pie.summarised") == state and child.status in ("FINISHED", "FAILED"):
             return
         if "pie.parts" not in child.tags:
             self._log(child.id, params={k: v for k, v in cell.columns.items() if k != "cell"})
-        new = [part for part in parts if int(part.stem) > int(child.tags.get("pie.parts", 0))]
+        new = [part for part in parts if part_number(part) > int(child.tags.get("pie.parts", 0))]
         for part in new:
             self._log(child.id, _steps(read_parts("fits", [part], ["number", "finished", *METRICS])))
-            self._tag(child, {"pie.parts": part.stem})
+            self._tag(child, {"pie.parts": str(part_number(part))})
             if self._should_stop():
                 return
         if last or (new and len(self._store.read("fits", cell.fits, ["finished"])) >= cell.n_fits):

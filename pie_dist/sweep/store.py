@@ -236,3 +236,7 @@ def read_parts(kind: Kind, parts: Sequence[Path], columns: Sequence[str] | None 
 def _write_json(path: Path, content: Any) -> None:
     with whole_file(path) as file:
         file.write(json.dumps(content, default=str).encode())
+
+
+def part_number(part: Path) -> int:
+    return int(part.stem)
