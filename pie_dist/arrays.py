@@ -44,7 +44,7 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def rows_of(array: NDArray[Any], rows: Ints) -> NDArray[Any]:
-    """`array[rows]` for increasing `rows`, without a copy when they are consecutive."""
-    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+    """`array[rows]`, without a copy when the rows are consecutive."""
+    if len(rows) and 0 <= rows[0] <= rows[-1] < len(array) and (np.diff(rows) == 1).all():
         return array[rows[0] : rows[-1] + 1]
     return array[rows]

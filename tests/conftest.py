@@ -1,11 +1,14 @@
 import os
 
 import pytest
+from hypothesis import settings
 
 from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
 
 # Before any test imports MLflow or numpy's threads start.
 os.environ.update(QUIET_MLFLOW, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -117,8 +117,11 @@ class _Fitter:
 
     def fit(self, sample: Ints | slice) -> tuple[Any, Floats]:
         """The model, and its answers as (probes, actions). An action that the sample lacks ranks last."""
-        rows, model = self.rows, self.method.fresh(self.seed, self.rows.player)
-        choices = self.choices[sample]
+        with self.method.fresh(self.seed, self.rows.player) as model:
+            return self._fit(model, sample)
+
+    def _fit(self, model: Any, sample: Ints | slice) -> tuple[Any, Floats]:
+        rows, choices = self.rows, self.choices[sample]
         played = np.asarray(choices.any(axis=0))
         payoffs: Floats = np.zeros((len(self.probes.points), len(played)))
         if isinstance(model, JointLearner):

@@ -123,8 +123,9 @@ class History:
         """(steps, actions): the actions that `player` took."""
         return self.players[player].taken[self.moves[steps, player]]
 
-    def take(self, steps: Ints) -> Self:
-        """These steps alone, given in increasing order."""
+    def take(self, steps: ArrayLike) -> Self:
+        """These steps, by number or by a mask, in the order given and with any repeats."""
+        rows = np.arange(len(self))[np.asarray(steps, dtype=None if np.size(steps) else int)]
         by_step = ("moves", "episode", "clock", "environment", "given", "rates")
         present = {name: array for name in by_step if (array := getattr(self, name)) is not None}
-        return replace(self, **{name: rows_of(array, steps) for name, array in present.items()})  # type: ignore[arg-type]
+        return replace(self, **{name: rows_of(array, rows) for name, array in present.items()})  # type: ignore[arg-type]

@@ -7,6 +7,7 @@ Notation: `X` is (steps, features), `Y` is (steps, actions) and 0/1, and action 
 `coef[a] · x + intercept[a]`.
 """
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,11 +52,28 @@ class Learner:
     def _check_settings(self) -> None:
         check_settings(type(self), self.get_params(), type(self).__name__, strict=False)
 
+    def _keep_names(self, table: ArrayLike) -> None:
+        vars(self).pop("feature_names_in_", None)
+        if (names := _column_names(table)) is not None:
+            self.feature_names_in_ = names
+
     def _check_fitted(self) -> None:
         if not hasattr(self, "status_"):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _check_names(self, table: ArrayLike) -> None:
+        """As in scikit-learn, a DataFrame must have the columns of the one that was fitted, in their order."""
+        fitted, given = getattr(self, "feature_names_in_", None), _column_names(table)
+        if (fitted is None) != (given is None):
+            fault = "has feature names" if fitted is None else "does not have valid feature names"
+            warnings.warn(f"X {fault}, unlike the X that {type(self).__name__} was fitted on.", stacklevel=3)
+        elif not np.array_equal(fitted, given):  # type: ignore[arg-type]
+            raise InputError(
+                "The feature names should match those that were passed during fit, and be in the same order. "
+                "Select the columns with X[model.feature_names_in_]."
+            )
 
     def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import Tags, TargetTags
@@ -79,6 +97,7 @@ class PlayerLearner(Learner, ABC):
     Attributes:
         coef_, intercept_: (actions, features) and (actions,); NaN for an action that was never played.
         classes_: the labels in `y`, sorted, or the column numbers of a 0/1 matrix.
+        feature_names_in_: the columns of `X`, if it was a DataFrame.
         played_: (actions,), whether each action was ever played.
         simultaneous_: whether some step took several actions, or none.
         status_, message_: `ok`, or else `degenerate` or `unconverged` with the reason.
@@ -91,6 +110,7 @@ class PlayerLearner(Learner, ABC):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from states `X` and from `y`: labels, or a 0/1 matrix for simultaneous actions."""
         self._check_settings()
+        self._keep_names(X)
         X = _as_states(X)
         self.classes_, Y = _as_choices(y, len(X))
         self.n_features_in_ = X.shape[1]
@@ -113,6 +133,7 @@ class PlayerLearner(Learner, ABC):
     def payoffs(self, X: ArrayLike) -> Floats:
         """(steps, actions): each action's payoff in each state; NaN where it is not identified."""
         self._check_fitted()
+        self._check_names(X)
         X = _as_states(X)
         if X.shape[1] != self.n_features_in_:
             raise InputError(
@@ -201,6 +222,11 @@ def constant_play_message(n_steps: int) -> str:
 
 def unplayed_message(actions: Sequence[Any] | NDArray[Any]) -> str:
     return f"Never played, so not identified: action {', '.join(map(str, actions))}."
+
+
+def _column_names(table: ArrayLike) -> NDArray[Any] | None:
+    names = list(getattr(table, "columns", ()))
+    return np.array(names, dtype=object) if names and all(isinstance(name, str) for name in names) else None
 
 
 def _as_states(X: ArrayLike) -> Floats:

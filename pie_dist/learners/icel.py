@@ -63,6 +63,7 @@ class ICEL(JointLearner):
         `features` is (players, actions of the first player, …, actions of the last, features). The numbers of
         actions are `n_actions`, or else those of `features`, or else as many as the play shows.
         """
+        self._keep_names(joint_actions)
         moves = as_moves(joint_actions)
         outcomes = None if features is None else as_features(features)
         if n_actions is None:
@@ -110,11 +111,15 @@ class ICEL(JointLearner):
     def score(self, joint_actions: ArrayLike) -> float:
         """The mean log-probability of these joint actions; NaN if none is complete."""
         self._check_fitted()
-        seen = flat_joint_actions(as_moves(joint_actions), self.distribution_.shape)
+        self._check_names(joint_actions)
+        return self._log_likelihood(as_moves(joint_actions))
+
+    def _log_likelihood(self, moves: Ints) -> float:
+        seen = flat_joint_actions(moves, self.distribution_.shape)
         return float(self._log_play[seen].mean()) if len(seen) else math.nan
 
     def held_out_metrics(self, history: History) -> dict[str, float]:
-        return {"log_loss": -self.score(history.moves)}
+        return {"log_loss": -self._log_likelihood(history.moves)}
 
     def warm_up(self) -> None:
         moves = [[0, 0], [0, 0], [1, 1]]

@@ -58,6 +58,7 @@ class IDS(ShardedLearner):
 
     def fit(self, rates: ArrayLike, y: None = None) -> Self:
         """Learn from (profiles, players) rates between 0 and 1, with NaN for a gap."""
+        self._keep_names(rates)
         profiles = _as_rates(rates)
         return self.fit_history(History.from_rates(profiles, [""] * profiles.shape[1]))
 
@@ -89,7 +90,10 @@ class IDS(ShardedLearner):
     def score(self, rates: ArrayLike, y: None = None) -> float:
         """The mean log-likelihood of a profile. Uniform rates, and a degenerate fit, score 0."""
         self._check_fitted()
-        profiles = _as_rates(rates)
+        self._check_names(rates)
+        return self._log_likelihood(_as_rates(rates))
+
+    def _log_likelihood(self, profiles: Floats) -> float:
         if profiles.shape[1] != len(self.transfer_):
             raise InputError(f"rates has {profiles.shape[1]} players, but the fit had {len(self.transfer_)}.")
         return float(self.mixture_.log_densities(profiles).mean()) if self.status_ == "ok" else 0.0
@@ -101,7 +105,7 @@ class IDS(ShardedLearner):
     def held_out_metrics(self, history: History) -> dict[str, float]:
         rates = _rates(history)
         return {
-            "log_likelihood": self.score(rates),
+            "log_likelihood": self._log_likelihood(rates),
             "pi_hat": self.game_.share_in_equilibrium(rates),
             "pi": self.mixture_.pi,
         }

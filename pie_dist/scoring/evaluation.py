@@ -2,16 +2,17 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import Inapplicable
+from pie_dist.games.contract import BrokenContract
 from pie_dist.games.game import DEFAULT_ALPHA, Game
 from pie_dist.games.history import History
 from pie_dist.games.states import States, situations_met, states, steps_with_state
@@ -23,6 +24,7 @@ from pie_dist.learners.base import (
     unplayed_message,
 )
 from pie_dist.learners.baselines import Baseline
+from pie_dist.learners.seeding import new_learner, seeded_globals
 from pie_dist.registry import is_built_in
 from pie_dist.scoring import metrics
 from pie_dist.scoring.splits import Split
@@ -30,23 +32,31 @@ from pie_dist.scoring.splits import Split
 MOST_SITUATIONS = 2048
 """Larger payoff tables are compared with the truth on this many situations, the same for every learner."""
 
+_OWN_FIGURES = ("ess", "r_hat", "log_loss", "log_likelihood", "pi_hat", "pi")
+_NOT_FINITE = "Some of the learner's payoffs are NaN or infinite, so it has no scores."
+_ROUNDING = 1e-4
 _Data = TypeVar("_Data")
 Guard = Callable[[], AbstractContextManager[Any]]
 
 
 @dataclass(frozen=True)
 class Method:
-    """An unfitted learner, and the discount of the state that it is given."""
+    """A learner's class or an unfitted one, the discount of the state that it is given, and its settings."""
 
     learner: Any
     alpha: float = DEFAULT_ALPHA
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
-    def fresh(self, *entropy: int) -> Any:
-        """A copy to fit. One that takes a `random_state` and has none is seeded from `entropy`."""
-        learner = copy.deepcopy(self.learner)
-        if getattr(learner, "random_state", 0) is None:
-            learner.random_state = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        return learner
+    @property
+    def cls(self) -> type:
+        return self.learner if isinstance(self.learner, type) else type(self.learner)
+
+    @contextmanager
+    def fresh(self, *entropy: int) -> Iterator[Any]:
+        """A learner to fit inside the block, seeded from `entropy`."""
+        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        with nullcontext() if is_built_in(self.cls.__module__) else seeded_globals(seed):
+            yield new_learner(self.learner, self.settings, seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,21 +104,20 @@ class Evaluation:
 
     def outcomes(self, players: Sequence[int], parts: Sequence[Part] | None = None) -> list[Outcome]:
         """An outcome for each of `players`. A fit that raises is `failed`, and the others go on."""
-        learner = self.method.learner
-        if isinstance(learner, JointLearner):
-            return self._caught(players, lambda: self._joint(players, parts))
-        evaluate = self._baseline if isinstance(learner, Baseline) else self._player
-        return [each for i in players for each in self._caught([i], lambda i=i: [evaluate(i)])]  # type: ignore[misc]
+        if issubclass(self.method.cls, JointLearner):
+            return self._caught(players, (), lambda model: self._joint(model, players, parts))
+        evaluate = self._baseline if issubclass(self.method.cls, Baseline) else self._player
+        return [each for i in players for each in self._caught([i], [i], lambda m, i=i: [evaluate(m, i)])]  # type: ignore[misc]
 
     def part(self, player: int) -> Part:
         """One player's share of a `ShardedLearner`'s fit, for `outcomes` to join."""
-        learner, timing = self.method.fresh(self.seed), dict[str, float]()
+        timing = dict[str, float]()
         training = self._lend(self.game.history.take(self.split.train))
-        with self.guard(), _timed(timing):
+        with self.guard(), self.method.fresh(self.seed) as learner, _timed(timing):
             value = learner.fit_player(training, player)
         return Part(value, timing["fit_seconds"])
 
-    def _player(self, player: int) -> Outcome:
+    def _player(self, model: Any, player: int) -> Outcome:
         if (unlearnable := self._unlearnable(player)) is not None:
             return unlearnable
         history, who = self.game.history, self.game.history.players[player]
@@ -117,21 +126,25 @@ class Evaluation:
         choices = rows.choices
         played = np.asarray(choices[train].any(axis=0))
         y = choices[:, played] if who.simultaneous else history.moves[rows.steps, player]
-        model, scores = self.method.fresh(self.seed, player), dict[str, float]()
+        scores = dict[str, float]()
         X_train, y_train = self._lend(rows_of(rows.X, train)), y[train]
         with _timed(scores):
             model.fit(X_train, y_train)
         status: Status = getattr(model, "status_", "ok")
         message: str = getattr(model, "message_", "")
-        scores |= getattr(model, "diagnostics_", {})
-        if np.isnan(model.payoffs(rows.X[train[:1]])).any():
-            reason = message or "The learner's payoffs are not numbers."
-            return _outcome(player, "degenerate", reason, scores)
+        scores |= _own_figures(getattr(model, "diagnostics_", {}))
+        payoffs = _spread(
+            model.payoffs(self._lend(rows_of(rows.X, test if len(test) else train[:1]))), played, -np.inf
+        )
+        if len(payoffs) != max(len(test), 1):
+            raise BrokenContract(f"The learner gave shape {payoffs.shape} for {len(test)} steps.")
+        if not (np.isfinite(payoffs[:, played]).all() and np.isfinite(getattr(model, "coef_", 0)).all()):
+            return _outcome(player, "degenerate", message or _NOT_FINITE, scores)
         if status == "ok" and not played.all():
             status, message = "degenerate", unplayed_message(np.array(who.actions)[~played])
         if len(test):
             scores |= _held_out_scores(
-                model, self._lend(rows_of(rows.X, test)), choices[test], played, who.simultaneous
+                model, payoffs, self._lend(rows_of(rows.X, test)), choices[test], played, who.simultaneous
             )
         outcome = replace(_outcome(player, status, message, scores), chosen=_chosen(model))
         if self.keep_coefficients and (linear := _coefficients(model, rows, played)) is not None:
@@ -145,20 +158,20 @@ class Evaluation:
             return _with_pccs(outcome, truth.table(player, situations)[played], learned)
         return outcome
 
-    def _baseline(self, player: int) -> Outcome:
+    def _baseline(self, model: Baseline, player: int) -> Outcome:
         if (unlearnable := self._unlearnable(player)) is not None:
             return unlearnable
         history = self.game.history
         train, test = (self._with_state(player, steps) for steps in (self.split.train, self.split.test))
         if not len(test):
             return _outcome(player, "ok", "", {})
-        chances = self.method.learner.chances(history, player, train, test)
+        chances = model.chances(history, player, train, test)
         taken = chances > 0.5 if history.players[player].simultaneous else None
         return _outcome(player, "ok", "", _choice_scores(chances, history.choices(player, test), taken))
 
-    def _joint(self, players: Sequence[int], parts: Sequence[Part] | None) -> list[Outcome]:
+    def _joint(self, model: Any, players: Sequence[int], parts: Sequence[Part] | None) -> list[Outcome]:
         history, truth = self.game.history, self.game.truth
-        model, scores = self.method.fresh(self.seed), dict[str, float]()
+        scores = dict[str, float]()
         training = self._lend(history.take(self.split.train))
         with _timed(scores):
             if parts is not None and isinstance(model, ShardedLearner):
@@ -170,7 +183,7 @@ class Evaluation:
         scores["fit_seconds"] = seconds / len(history.learned)
         if all(model.status_of(player)[0] == "degenerate" for player in history.learned):
             return [self._joint_player(model, player, scores) for player in players]
-        scores |= model.held_out_metrics(self._lend(history.take(self.split.test)))
+        scores |= _own_figures(model.held_out_metrics(self._lend(history.take(self.split.test))))
         if truth is not None and truth.transfer is not None and hasattr(model, "transfer_"):
             scores |= metrics.edge_metrics(truth.transfer, model.transfer_, model.edge_strength_)
         if truth is not None and truth.weights is not None and hasattr(model, "weights_"):
@@ -192,6 +205,8 @@ class Evaluation:
             return replace(outcome, message=outcome.message or f"No held-out choices were scored. {reason}")
         assert beliefs.situations is not None
         table, test = model.payoff_table(player, beliefs.situations), beliefs.rows(self.split.test)
+        if not np.isfinite(table).all():
+            return _outcome(player, "degenerate", message or _NOT_FINITE, shared)
         if beliefs.X.any():  # In a large game, no held-out situation may have been met in training.
             scores = _choice_scores(rows_of(beliefs.X, test) @ table.T, beliefs.choices[test], None)
             outcome = _outcome(player, outcome.status, outcome.message, shared | scores)
@@ -220,16 +235,18 @@ class Evaluation:
         met, _ = situations_met(self.game.history, player, self.split.train)
         return met[np.linspace(0, len(met) - 1, min(len(met), MOST_SITUATIONS), dtype=int)]
 
-    def _caught(self, players: Sequence[int], evaluate: Callable[[], list[Outcome]]) -> list[Outcome]:
+    def _caught(
+        self, players: Sequence[int], entropy: Sequence[int], evaluate: Callable[[Any], list[Outcome]]
+    ) -> list[Outcome]:
         try:
-            with self.guard():
-                return evaluate()
+            with self.guard(), self.method.fresh(self.seed, *entropy) as model:
+                return evaluate(model)
         except Exception as error:
             return outcomes_of_error(players, error)
 
     def _lend(self, data: _Data) -> _Data:
         """A game's arrays serve many fits, so a user's learner, which may write to its input, gets a copy."""
-        return data if is_built_in(type(self.method.learner).__module__) else copy.deepcopy(data)
+        return data if is_built_in(self.method.cls.__module__) else copy.deepcopy(data)
 
 
 @cache
@@ -254,7 +271,14 @@ def outcomes_of_error(players: Sequence[int], error: BaseException) -> list[Outc
 
 
 def _outcome(player: int, status: Status, message: str, scores: dict[str, float]) -> Outcome:
-    return Outcome(player, status, message, {k: float(v) for k, v in scores.items() if np.isfinite(v)})
+    if not isinstance(status, str) or status not in get_args(Status):
+        raise BrokenContract(f"status_ is {status!r:.40}. Set it to 'ok', 'degenerate' or 'unconverged'.")
+    return Outcome(player, status, str(message), {k: float(v) for k, v in scores.items() if np.isfinite(v)})
+
+
+def _own_figures(reported: Mapping[str, float]) -> dict[str, float]:
+    """A learner reports on its sampler and its likelihood, but never gives itself any other score."""
+    return {name: reported[name] for name in _OWN_FIGURES if name in reported}
 
 
 def _chosen(model: Any) -> dict[str, float]:
@@ -263,14 +287,16 @@ def _chosen(model: Any) -> dict[str, float]:
 
 
 def _held_out_scores(
-    model: Any, X: Floats, choices: Flags, played: Flags, simultaneous: bool
+    model: Any, payoffs: Floats, X: Floats, choices: Flags, played: Flags, simultaneous: bool
 ) -> dict[str, float]:
     """Scores over all actions. One that the model never saw played ranks last."""
-    payoffs = _spread(model.payoffs(X), played, -np.inf)
     taken = _spread(model.predict(X), played, 0.0) > 0 if simultaneous else None
     scores = _choice_scores(payoffs, choices, taken)
     if hasattr(model, "predict_proba"):
         chances = _spread(model.predict_proba(X), played, 0.0)
+        in_range = ((chances >= 0) & (chances <= 1 + _ROUNDING)).all()
+        if not (in_range and (simultaneous or np.abs(chances.sum(axis=1) - 1).max() < _ROUNDING)):
+            raise BrokenContract("predict_proba must give numbers from 0 to 1, which sum to 1 at each step.")
         scores["log_likelihood"] = metrics.log_likelihood(chances, choices, simultaneous)
     return scores
 
@@ -294,6 +320,7 @@ def _choice_scores(payoffs: Floats, choices: Flags, taken: Flags | None) -> dict
 
 def _spread(columns: Floats, played: Flags, fill: float) -> Floats:
     """The columns of the played actions, placed among all actions."""
+    columns = np.asarray(columns, dtype=float)
     if columns.ndim != 2 or columns.shape[1] != played.sum():
         raise ValueError(f"The learner gave shape {columns.shape}, not (steps, {played.sum()} actions).")
     spread = np.full((len(columns), len(played)), fill)
@@ -311,12 +338,14 @@ def _by_action(coef: Floats, played: Flags) -> Floats:
 
 
 def _coefficients(model: Any, rows: States, played: Flags) -> Coefficients | None:
-    if not hasattr(model, "coef_"):
+    if np.shape(getattr(model, "coef_", ()))[1:] != rows.X.shape[1:]:
         return None
     intercept = np.broadcast_to(getattr(model, "intercept_", 0.0), len(model.coef_))
     values = _by_action(np.column_stack([model.coef_, intercept]), played)
     actions = rows.history.players[rows.player].actions
-    return Coefficients(actions, [*rows.features, "intercept"], _spread(values.T, played, np.nan).T)
+    return Coefficients(
+        tuple(map(str, actions)), [*rows.features, "intercept"], _spread(values.T, played, np.nan).T
+    )
 
 
 def _with_pccs(outcome: Outcome, true: Floats, learned: Floats) -> Outcome:

@@ -13,6 +13,7 @@ import numpy as np
 import ray
 
 from pie_dist.cluster.workers import node_name, prepare_worker, time_limit
+from pie_dist.games.contract import check_game
 from pie_dist.games.families import FAMILIES
 from pie_dist.games.game import DEFAULT_ALPHA, Game
 from pie_dist.registry import is_built_in, load_class
@@ -164,12 +165,11 @@ def _method(work: Work) -> Method:
     cls = load_class(work.learner, KNOWN_LEARNERS, "class")
     settings = dict(work.settings)
     alpha = DEFAULT_ALPHA if "alpha" in defaults_of(cls) else settings.pop("alpha", DEFAULT_ALPHA)
-    learner = cls(**settings)
     # A user's learner is fitted on the sweep's games only, where the time limit holds.
     if work.kind not in _warm and is_built_in(cls.__module__):
-        learner.warm_up()
+        cls(**settings).warm_up()
         _warm.add(work.kind)
-    return Method(learner, alpha)
+    return Method(cls, alpha, settings)
 
 
 def _evaluation(work: Work, method: Method, repeat: int) -> Evaluation:
@@ -193,5 +193,6 @@ def _game(work: Work, repeat: int) -> Game:
             # A built-in family ends, but may first have to compile.
             with nullcontext() if is_built_in(type(family).__module__) else time_limit(work.time_limit):
                 game = family.generate(np.random.default_rng(seed))
+                check_game(game, work.n_players)
         _games[key] = game, work.n_values or _CACHED_VALUES
     return _games[key][0]

@@ -25,7 +25,8 @@ TROUBLES = {
 def test_a_fit_that_raises_hangs_or_crashes_is_one_failed_row_until_the_next_run(tmp_path):
     games, switch, out = {"family": "own_code:Coin", "repeats": 30}, tmp_path / "switch", tmp_path / "out"
     scenario = plan_of(write_spec(tmp_path, games=games, learners={"svm": {}})).cells[0].scenario
-    seed = Method(Troublesome("", 0, "")).fresh(game_seed(0, scenario.identity, 25), 1).random_state
+    with Method(Troublesome("", 0, "")).fresh(game_seed(0, scenario.identity, 25), 1) as example:
+        seed = example.random_state
     learner = {
         "class": "own_code:Troublesome",
         "trouble": list(TROUBLES),

@@ -1,6 +1,5 @@
 """The checks for every kind of learner. A check's docstring is the promise that a failure quotes."""
 
-import copy
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Floats
+from pie_dist.learners.seeding import new_learner
 
 Check = Callable[[Any], None]
 
@@ -26,10 +26,7 @@ def require(holds: object, otherwise: str) -> None:
 
 def unfitted_copy(learner: Any) -> Any:
     """A copy as a sweep makes it, which seeds a `random_state` that is None."""
-    fresh = copy.deepcopy(learner)
-    if getattr(fresh, "random_state", 0) is None:
-        fresh.random_state = 0
-    return fresh
+    return new_learner(learner, {}, 0)
 
 
 def same(first: Floats, second: Floats) -> bool:

@@ -1,0 +1,49 @@
+"""Making each fit of a learner repeatable, however the learner comes by its random numbers."""
+
+import copy
+import random
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from pie_dist.settings import defaults_of
+
+
+def new_learner(learner: Any, settings: Mapping[str, Any], seed: int) -> Any:
+    """An unfitted learner, from a class or from an example. A `random_state` that is None becomes `seed`.
+
+    The seed goes through the constructor, which may pass it on to an inner model.
+    """
+    if not isinstance(learner, type):
+        names = defaults_of(type(learner))
+        if getattr(learner, "random_state", 0) is None and all(hasattr(learner, name) for name in names):
+            return new_learner(
+                type(learner), {name: getattr(learner, name) for name in names} | {**settings}, seed
+            )
+        fresh = copy.deepcopy(learner)
+        vars(fresh).update(settings)
+    else:
+        unseeded = settings.get("random_state", defaults_of(learner).get("random_state", 0)) is None
+        fresh = learner(**copy.deepcopy({**settings, "random_state": seed} if unseeded else settings))
+    if hasattr(fresh, "get_params"):
+        inner = [k for k, v in fresh.get_params().items() if k.endswith("__random_state") and v is None]
+        if inner:
+            fresh.set_params(**dict.fromkeys(inner, seed))
+    return fresh
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """For a user's code: seed the global generators, and afterwards undo what it did to global settings."""
+    before = np.random.get_state(), random.getstate()  # noqa: NPY002
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    random.seed(seed)
+    try:
+        with np.errstate(), warnings.catch_warnings():
+            yield
+    finally:
+        np.random.set_state(before[0])  # noqa: NPY002
+        random.setstate(before[1])
