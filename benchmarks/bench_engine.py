@@ -18,9 +18,8 @@ from pie_dist.games.families.linear import Linear
 from pie_dist.scoring.evaluation import Evaluation, Method
 from pie_dist.scoring.splits import hold_out
 from pie_dist.sweep.execution import Execution
-from pie_dist.sweep.plan import make_plan
+from pie_dist.sweep.plan import load_plan
 from pie_dist.sweep.progress import Display
-from pie_dist.sweep.spec import read_spec
 from pie_dist.sweep.store import Store
 
 FAMILY = Linear(players=10, actions=10, length=5000, noise=0.1)
@@ -51,8 +50,8 @@ def against_a_bare_loop(folder: Path, seed: int) -> Row:
 def driver_capacity(folder: Path, seed: int) -> Row:
     """The driver's processor time for each fit, with tasks as many fits long as a large cluster's would be."""
     games = {"length": 30, "held_out": 10, "repeats": 15_000}
-    plan = make_plan(read_spec(write_spec(folder, seed=seed, games=games, learners={"svm": {}})))
-    with Store.writing(folder / "driver") as store, connected(None, []):
+    plan = load_plan(write_spec(folder, seed=seed, games=games, learners={"svm": {}}))
+    with Store.writing(folder / "driver") as store, connected(None):
         from pie_dist.sweep.dispatch import TASKS_A_SECOND
 
         fits_a_task = round(CORES / TASKS_A_SECOND / FIT_SECONDS)

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+PACKAGE = Path(__file__).parent
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
@@ -32,7 +34,7 @@ def kernel(function: _Function) -> _Function:
 
 @cache
 def _kernels_checksum() -> int:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    sources = (path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
     return zlib.crc32(b"".join(source for source in sources if b"@kernel" in source))
 
 

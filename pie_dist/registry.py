@@ -13,9 +13,14 @@ def load_class(name: str, registered: Mapping[str, str], field: str) -> type:
         raise InputError(
             f"{field}: '{name}' is unknown. {suggest(name, registered)} Your own is written 'module:Class'."
         )
+    if module_name == "__main__":
+        raise InputError(
+            f"{field}: workers cannot import {class_name} from the running script or notebook. Move it to a file "
+            f"beside the spec, such as mine.py, and write 'mine:{class_name}'."
+        )
     try:
         module = import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"{field}: cannot import '{module_name}' ({type(error).__name__}: {error}). "
             f"Put a working {module_name}.py beside the spec."

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from pie_dist.cluster.connection import connected
 from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
 
 # Before any test imports MLflow or numpy's threads start.
@@ -18,4 +19,10 @@ def _apart_from_the_user(tmp_path_factory):
         for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_TOKEN", "MLFLOW_TRACKING_URI"):
             patch.delenv(name, raising=False)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    with connected(None, workers=2):
         yield

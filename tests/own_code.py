@@ -37,6 +37,8 @@ class Troublesome(Ridge):
     def __init__(self, trouble, on_seed, switch, random_state=None):
         super().__init__()
         self.trouble, self.on_seed, self.switch, self.random_state = trouble, on_seed, switch, random_state
+        if trouble == "never built" and random_state == on_seed and Path(switch).exists():
+            time.sleep(600)
 
     def fit(self, X, y):
         if self.random_state == self.on_seed and Path(self.switch).exists():
@@ -46,6 +48,10 @@ class Troublesome(Ridge):
                 time.sleep(600)
             if self.trouble == "freeze":
                 ctypes.PyDLL(None).system(b"exec sleep 15")  # Holds the interpreter, as compiled code would.
+            if self.trouble == "status":
+                self.status_ = 0
+            if self.trouble == "bytes":
+                raise ValueError("half a character \udc80" + "!" * 10**6)
             if self.trouble == "crash":
                 os._exit(1)
         return super().fit(X, y)

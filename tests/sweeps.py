@@ -9,9 +9,6 @@ import time
 
 import pandas as pd
 
-from pie_dist.sweep.own_code import importable
-from pie_dist.sweep.plan import make_plan
-from pie_dist.sweep.spec import read_spec
 from tests.support import ROOT
 
 METRICS = ["pcc", "pcc_identified", "nscc", "accuracy", "auc", "fit_seconds"]
@@ -24,11 +21,6 @@ def write_spec(folder, name="spec", /, **document):
         shutil.copy(ROOT / "tests/own_code.py", folder)
     (folder / f"{name}.yaml").write_text(json.dumps(document))
     return folder / f"{name}.yaml"
-
-
-def plan_of(path):
-    with importable(path.parent):
-        return make_plan(read_spec(path))
 
 
 def start_pie(*arguments, **options):

@@ -13,9 +13,9 @@ import pytest
 from pie_dist import check_learner
 from pie_dist.scoring.evaluation import Evaluation, Method
 from pie_dist.scoring.splits import hold_out
-from pie_dist.sweep.own_code import importable
+from pie_dist.sweep.own_code.modules import OwnModules
+from pie_dist.sweep.plan import load_plan
 from tests.support import ROOT
-from tests.sweeps import plan_of
 
 PAGES = sorted([*ROOT.glob("docs/tutorial-*.md"), *ROOT.glob("docs/how-to-*.md")])
 
@@ -48,8 +48,8 @@ def test_the_examples_of_a_learner_and_a_family_work(tmp_path):
     (tmp_path / "spec.yaml").write_text(
         "".join(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
     )
-    plan = plan_of(tmp_path / "spec.yaml")
+    plan = load_plan(tmp_path / "spec.yaml")
     learner, game = plan.cells[0].learner.cls(), plan.spec.blocks[0].cls().generate(np.random.default_rng(0))
     assert Evaluation(Method(learner), game, hold_out(game)).outcomes([0])[0].metrics["pcc_identified"] > 0.9
-    with importable(tmp_path):
+    with OwnModules(plan.workspace).visible():
         check_learner(importlib.import_module("mine").Ridge())

@@ -1,5 +1,6 @@
 """`pie submit` and `pie jobs`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +18,8 @@ Dashboard = Annotated[
 ]
 JobName = Annotated[str, Argument(metavar="JOB", help="A job's id, or a sweep's name for its latest job.")]
 
+_MAX_FILES_LISTED = 20
+
 app = Typer(help="Watch, stop and fetch submitted sweeps.", no_args_is_help=True, rich_markup_mode=None)
 
 
@@ -28,32 +31,34 @@ def submit(
     out: Annotated[Path | None, Option(metavar="DIR", help="With --wait, fetch the results here.")] = None,
 ) -> None:
     """Send a sweep to a cluster, with its code and data. Submitting it again resumes it."""
-    from pie_dist.sweep.own_code import importable
-    from pie_dist.sweep.plan import make_plan
-    from pie_dist.sweep.spec import read_spec
+    from pie_dist.sweep.plan import load_plan
 
     if out is not None and not wait:
         raise InputError("--out needs --wait. Without it, use `pie jobs fetch` later.")
-    with importable(spec.resolve().parent):
-        checked = make_plan(read_spec(spec)).spec
-        from pie_dist.cluster.jobs import cluster_at
-        from pie_dist.sweep import submission
-        from pie_dist.sweep.progress import READY
-        from pie_dist.sweep.store import check_free
+    plan = load_plan(spec)
+    from pie_dist.cluster.jobs import cluster_at
+    from pie_dist.cluster.owners import owner_of
+    from pie_dist.sweep import submission
+    from pie_dist.sweep.progress import READY
+    from pie_dist.sweep.store import check_free
 
-        if out is not None:
-            check_free(out)
-        with cluster_at(address) as cluster:
-            job_id = submission.submit(cluster, checked, tracking_uri)
-            print(f"Submitted job {job_id}. It goes on if this command is stopped.", flush=True)
-            for line in cluster.follow(job_id):
-                print(line, flush=True)
-                if line == READY and not wait:
-                    print(f"Next: pie jobs status|logs|stop|fetch {job_id} --address {cluster.address}")
-                    return
-            job = cluster.job(job_id)
-            if out is not None and job.exit_code != 2:
-                _fetch(cluster, checked.name, out)
+    if out is not None:
+        check_free(out)
+    with cluster_at(address) as cluster:
+        submitted = submission.submit(cluster, plan, owner_of(spec), tracking_uri)
+        job_id, sent = submitted.job_id, [os.path.relpath(file) for file in submitted.own_files]
+        print(f"Submitted job {job_id}. It goes on if this command is stopped.", flush=True)
+        if sent:
+            more = f", and {len(sent) - _MAX_FILES_LISTED:,} more" if len(sent) > _MAX_FILES_LISTED else ""
+            print(f"Sent with your code: {', '.join(sent[:_MAX_FILES_LISTED])}{more}", flush=True)
+        for line in cluster.follow(job_id):
+            print(line, flush=True)
+            if line == READY and not wait:
+                print(f"Next: pie jobs status|logs|stop|fetch {job_id} --address {cluster.address}")
+                return
+        job = cluster.job(job_id)
+        if out is not None and job.exit_code != 2:
+            _fetch(cluster, job.sweep, job.owner, out)
     if job.status != "SUCCEEDED":
         print(f"The job ended as {job.status}.", job.message if job.exit_code is None else "")
         raise Exit(2 if job.exit_code == 2 else 1)
@@ -111,19 +116,22 @@ def fetch(
 ) -> None:
     """Bring a sweep's results home, finished or not."""
     from pie_dist.cluster.jobs import cluster_at
+    from pie_dist.cluster.owners import this_person
 
     with cluster_at(address) as cluster:
+        known = [each for each in cluster.sweeps() if each.id == job or (each.sweep == job and each.mine)]
         # A restarted cluster forgets its jobs but keeps their results, so an unknown job is tried as a name.
-        _fetch(cluster, next((each.sweep for each in cluster.sweeps() if each.id == job), job), out)
+        name, owner = (known[-1].sweep, known[-1].owner) if known else (job, this_person())
+        _fetch(cluster, name, owner, out)
 
 
-def _fetch(cluster: "Cluster", name: str, out: Path) -> None:
+def _fetch(cluster: "Cluster", name: str, owner: str, out: Path) -> None:
     from pie_dist.sweep import fetching
     from pie_dist.sweep.run import write_outputs
     from pie_dist.sweep.store import Store
 
     with Store.writing(out) as store:
-        fetching.fetch(cluster, name, store)
+        fetching.fetch(cluster, name, owner, store)
         counts, _ = write_outputs(store)
         planned = sum(cell.n_fits for cell in store.manifest().cells)
     print(f"Fetched {counts.fits:,} of {planned:,} fits. Report: {out / 'report.html'}")
@@ -132,5 +140,8 @@ def _fetch(cluster: "Cluster", name: str, out: Path) -> None:
 def _print_jobs(jobs: list["Job"]) -> None:
     if not jobs:
         print("No sweep has been submitted to this cluster.")
-    rows = [[job.id, job.sweep, job.status, f"{job.started:%Y-%m-%d %H:%M:%S}"] for job in jobs]
-    print_table(["job", "sweep", "status", "started"], rows)
+    rows = [
+        [job.id, job.sweep, "yes" if job.mine else "no", job.status, f"{job.started:%Y-%m-%d %H:%M:%S}"]
+        for job in jobs
+    ]
+    print_table(["job", "sweep", "yours", "status", "started"], rows)

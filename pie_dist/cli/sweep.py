@@ -38,21 +38,18 @@ def sweep(
     ] = False,
 ) -> None:
     """Tune, fit and compare learners on Ray, and log them to MLflow."""
-    from pie_dist.sweep.own_code import importable
-    from pie_dist.sweep.plan import make_plan
-    from pie_dist.sweep.spec import read_spec
+    from pie_dist.sweep.plan import load_plan
 
-    with importable(spec.resolve().parent):
-        plan = make_plan(read_spec(spec))
-        if dry_run:
-            _print_plan(plan)
-            return
-        if out is None:
-            raise InputError("Give --out DIR for the results, or --dry-run to see the plan.")
-        from pie_dist.sweep.progress import Display
-        from pie_dist.sweep.run import run_plan
+    plan = load_plan(spec)
+    if dry_run:
+        _print_plan(plan)
+        return
+    if out is None:
+        raise InputError("Give --out DIR for the results, or --dry-run to see the plan.")
+    from pie_dist.sweep.progress import Display
+    from pie_dist.sweep.run import run_plan
 
-        result = run_plan(plan, out, address, tracking_uri, workers, Display(quiet=False))
+    result = run_plan(plan, out, address, tracking_uri, workers, Display(quiet=False))
     _print_result(result)
     raise Exit(1 if result.failed else 0)
 

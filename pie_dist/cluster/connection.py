@@ -10,7 +10,7 @@ import socket
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,12 @@ from urllib.parse import urlsplit
 
 import psutil
 
-import pie_dist
+from pie_dist.arrays import PACKAGE
 from pie_dist.cluster import janitor
 from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
+
+Gather = Callable[[Path], object]
 
 ANSWER_SECONDS = 4
 TOKEN_REMEDY = (
@@ -65,20 +67,24 @@ def resolve_address(address: str | None) -> str | None:
 
 
 @contextmanager
-def connected(address: str | None, modules: Sequence[Path], workers: int | None = None) -> Iterator[None]:
+def connected(
+    address: str | None, gather: Gather | None = None, workers: int | None = None
+) -> Iterator[bool]:
     """Ray, for the length of the block. A Ray that the caller has already started is used as it is.
 
-    `modules` are the user's own files and packages, which a cluster's workers are sent along with pie_dist.
+    A cluster's workers are sent pie_dist, and start in a copy of the folder that `gather` fills. The result says
+    whether they have such a folder.
     """
     with environment(QUIET_RAY), ExitStack() as stack:
         import ray
 
         stack.enter_context(quiet_logs())
+        shipped = address is not None and not ray.is_initialized()
         if not ray.is_initialized():
             if threading.current_thread() is threading.main_thread():
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-            stack.enter_context(_embedded(workers) if address is None else _joined(address, modules))
-        yield
+            stack.enter_context(_embedded(workers) if address is None else _joined(address, gather))
+        yield shipped
 
 
 @contextmanager
@@ -95,18 +101,11 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def copy_code(sources: Sequence[Path], folder: Path) -> list[Path]:
-    """Copy files and packages without caches, or the .gitignore files by which Ray would drop some of them."""
-    for source in sources:
-        if source.is_dir():
-            shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-        else:
-            shutil.copy(source, folder)
-    return [folder / source.name for source in sources]
-
-
-def package_folder() -> Path:
-    return Path(pie_dist.__file__).parent
+def copy_package(folder: Path) -> str:
+    """Copy pie_dist without caches, or the .gitignore files by which Ray would drop some of it."""
+    return str(
+        shutil.copytree(PACKAGE, folder / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    )
 
 
 @contextmanager
@@ -140,14 +139,16 @@ def _embedded(workers: int | None) -> Iterator[None]:
 
 
 @contextmanager
-def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
+def _joined(address: str, gather: Gather | None) -> Iterator[None]:
     import ray
 
     with tempfile.TemporaryDirectory(prefix="pie-") as staging:
         runtime_env: dict[str, Any] = {"env_vars": _ONE_THREAD}
         if "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ:  # A job has brought its own code.
-            copies = copy_code([package_folder(), *modules], Path(staging))
-            runtime_env["py_modules"] = list(map(str, copies))
+            runtime_env["py_modules"] = [copy_package(Path(staging))]
+            if gather is not None:
+                gather(Path(staging, "bundle"))
+                runtime_env["working_dir"] = str(Path(staging, "bundle"))
         try:
             with chdir(staging):  # Ray puts our folder on the workers' path, ahead of the code that we send.
                 _init(address=address, runtime_env=runtime_env)

@@ -17,11 +17,11 @@ from pie_dist.cluster.connection import (
     ANSWER_SECONDS,
     QUIET_RAY,
     TOKEN_REMEDY,
-    copy_code,
+    copy_package,
     environment,
-    package_folder,
     quiet_logs,
 )
+from pie_dist.cluster.owners import person_of, this_person
 from pie_dist.cluster.secrets import redact, without_credentials
 from pie_dist.errors import InputError, suggest
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 MOST_UPLOAD_BYTES = 99 * 2**20
 """The Jobs API refuses a request of more than 100 MiB."""
-_SWEEP = "pie_sweep"
+_SWEEP, _OWNER = "pie_sweep", "pie_owner"
 _POLL_SECONDS = 0.5
 
 
@@ -38,11 +38,16 @@ _POLL_SECONDS = 0.5
 class Job:
     id: str
     sweep: str
+    owner: str
     status: str
     started: datetime
     exit_code: int | None
     node_id: str | None
     message: str
+
+    @property
+    def mine(self) -> bool:
+        return person_of(self.owner) == this_person()
 
     @property
     def ended(self) -> bool:
@@ -60,16 +65,16 @@ class Cluster:
         folder: Path | None = None,
         variables: Mapping[str, str] = {},
         sweep: str = "",
+        owner: str = "",
     ) -> None:
         """Run a shell command on the head node, in a copy of `folder`, with this very pie_dist."""
         with TemporaryDirectory(prefix="pie-") as staging:
-            (package,) = copy_code([package_folder()], Path(staging))
-            runtime_env = {"py_modules": [str(package)], "env_vars": dict(variables)}
+            runtime_env = {"py_modules": [copy_package(Path(staging))], "env_vars": dict(variables)}
             self._client.submit_job(
                 entrypoint=command,
                 submission_id=job_id,
                 runtime_env=runtime_env | ({} if folder is None else {"working_dir": str(folder)}),
-                metadata={_SWEEP: sweep} if sweep else {},
+                metadata={_SWEEP: sweep, _OWNER: owner} if sweep else {},
             )
 
     def sweeps(self) -> list[Job]:
@@ -78,11 +83,15 @@ class Cluster:
         return sorted((job for job in jobs if job.sweep), key=lambda job: job.started)
 
     def find(self, id_or_name: str) -> Job:
-        """A job by its id, or a sweep's latest job by the sweep's name."""
+        """A job by its id; or by a sweep's name, the latest of one's own, or of the only person to use it."""
         jobs = self.sweeps()
-        for job in reversed(jobs):
-            if id_or_name in (job.id, job.sweep):
-                return job
+        if named := [job for job in jobs if id_or_name in (job.id, job.sweep)]:
+            named = [job for job in named if job.mine] or named
+            if len({person_of(job.owner) for job in named}) > 1:
+                raise InputError(
+                    f"Several people have a sweep '{id_or_name}'. Give a job's id from `pie jobs list`."
+                )
+            return named[-1]
         known = [name for job in jobs for name in (job.sweep, job.id)]
         raise InputError(f"{self.address} has no job or sweep '{id_or_name}'. {suggest(id_or_name, known)}")
 
@@ -173,6 +182,7 @@ def _job(details: "JobDetails") -> Job:
     return Job(
         id=details.submission_id or "",
         sweep=(details.metadata or {}).get(_SWEEP, "") if details.submission_id else "",
+        owner=(details.metadata or {}).get(_OWNER, ""),
         status=str(details.status),
         started=datetime.fromtimestamp((details.start_time or 0) / 1000),
         exit_code=details.driver_exit_code,

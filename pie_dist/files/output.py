@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from pie_dist.errors import InputError
-
 # A leading apostrophe keeps a spreadsheet from running such text as a formula. The readers take it off.
 _FORMULA = r"[=+\-@\t\r]"
 _NUMBER = r"[+-]?\d+(\.\d+)?"
@@ -18,13 +16,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         safe[name] = _as_text(table[name])
     safe.columns = pd.Index(_as_text(table.columns.to_series()))
     safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder} ({error.strerror}). Choose another folder.") from None
 
 
 def _as_text(values: pd.Series) -> pd.Series:

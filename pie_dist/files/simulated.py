@@ -1,8 +1,6 @@
 """A synthetic game as the files that a user's data would come in."""
 
-import csv
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +9,14 @@ import pandas as pd
 
 from pie_dist.arrays import Ints
 from pie_dist.errors import InputError
-from pie_dist.files.output import make_folder, write_csv
+from pie_dist.files.guard import Guard
+from pie_dist.files.output import write_csv
 from pie_dist.games.game import Game, Truth
 from pie_dist.games.history import History
 from pie_dist.games.states import describe, situations_met
 
 MOST_SITUATIONS = 10_000
 """With more situations than this, true payoffs are written only for those that occur."""
-_OUR_COLUMN = re.compile(r"[px]\d+|episode|step")
 
 
 @dataclass(frozen=True)
@@ -49,22 +47,10 @@ def write_game(game: Game, out: Path) -> Written:
         edges = {"source": np.take(names, source), "target": np.take(names, target)}
         tables["edges"] = pd.DataFrame(edges | {"transfer": truth.transfer[source, target]})
     files = {kind: out.with_stem(f"{out.stem}-{kind}") if i else out for i, kind in enumerate(tables)}
-    for kind, table in tables.items():
-        _refuse_other_data(files[kind], table)
-    make_folder(out.parent)
-    for kind, table in tables.items():
-        write_csv(table, files[kind])
+    with Guard(out.parent, f"simulate-{out.stem}").replacing() as staging:
+        for kind, table in tables.items():
+            write_csv(table, staging / files[kind].name)
     return Written(files, _layout(history, game.state, files.get("truth")))
-
-
-def _refuse_other_data(path: Path, table: pd.DataFrame) -> None:
-    """An earlier simulation, which is known by its header, may be replaced. Nothing else may."""
-    if not path.is_file():
-        return
-    with path.open(encoding="utf-8", errors="replace") as file:
-        header = next(csv.reader([file.readline(100_000)]))
-    if not all(name in table or _OUR_COLUMN.fullmatch(name) for name in header):
-        raise InputError(f"--out: {path} holds other data, and would be overwritten. Choose another name.")
 
 
 def _plays(history: History) -> pd.DataFrame:

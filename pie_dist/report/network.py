@@ -14,6 +14,7 @@ from pie_dist.report.folder import MOST_DETAILED_GROUPS, Blocks, Output
 from pie_dist.report.page import Section
 
 OUTPUT = Output(
+    "ids",
     ("edges", "players", "equilibria", "what_ifs"),
     ("figures/network*", "figures/equilibrium*", "figures/what-if*"),
 )

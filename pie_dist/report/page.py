@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -54,11 +53,10 @@ class Section:
 
 def write_report(
     folder: Path, title: str, lead: str, sections: Sequence[Section], summary: Mapping[str, Any]
-) -> Path:
+) -> None:
     """Write `report.html`, `summary.json` and `figures/`. DataFrames in `summary` become lists of records."""
     figures = folder / "figures"
-    figures.mkdir(parents=True, exist_ok=True)
-    remove_report(folder)
+    figures.mkdir(exist_ok=True)
     rendered = [(s.title, [_render(block, figures) for block in s.blocks]) for s in sections if s.blocks]
     templates = Environment(loader=PackageLoader("pie_dist.report"), autoescape=True, trim_blocks=True)
     page = templates.get_template("page.html").render(
@@ -67,7 +65,6 @@ def write_report(
     text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False, default=_records)
     (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
     (folder / "report.html").write_text(page, encoding="utf-8")
-    return folder / "report.html"
 
 
 def cell_text(value: Any) -> str:
@@ -77,16 +74,6 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3g}" if abs(value) < 0.01 else f"{value:,.3f}".rstrip("0").rstrip(".")
     return str(value)
-
-
-def remove_report(folder: Path) -> None:
-    """Of `figures/`, only those that the page names go, since the user may keep others there."""
-    if (page := folder / "report.html").exists():
-        for name in re.findall(rb"\(figures/([\w-]+)\.pdf\)</figcaption>", page.read_bytes()):
-            for suffix in ("png", "pdf"):
-                (folder / "figures" / f"{name.decode()}.{suffix}").unlink(missing_ok=True)
-    for file in (page, folder / "summary.json"):
-        file.unlink(missing_ok=True)
 
 
 def _records(table: pd.DataFrame) -> Any:

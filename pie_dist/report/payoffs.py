@@ -15,6 +15,7 @@ from pie_dist.report.payoff_figures import beside_baselines, heat_maps
 from pie_dist.report.payoff_summary import size_sentence, tidy, truth_counts, truth_sentences, verdict
 
 OUTPUT = Output(
+    "infer",
     ("payoffs", "effects", "best_responses", "equilibria", "scores"),
     ("game.nfg", "game-[0-9]*.nfg", "figures/payoffs*", "figures/effects*", "figures/scores.*"),
 )

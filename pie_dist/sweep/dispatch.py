@@ -1,9 +1,10 @@
 """Running shards as Ray tasks, a bounded number at a time, so that a crash costs only the fit that caused it."""
 
 import math
+import pickle
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from queue import Empty, SimpleQueue
@@ -13,13 +14,12 @@ import ray
 from ray.exceptions import NodeDiedError, OutOfMemoryError, RayError
 
 from pie_dist.arrays import Ints
-from pie_dist.learners import LEARNERS
-from pie_dist.learners.base import ShardedLearner
-from pie_dist.registry import load_class
+from pie_dist.cluster.workers import node_name
 from pie_dist.scoring.evaluation import Outcome
-from pie_dist.sweep import worker
+from pie_dist.sweep import fitting
+from pie_dist.sweep.plan import Plan
 from pie_dist.sweep.shards import Packer, Shard
-from pie_dist.sweep.worker import Fits, Work
+from pie_dist.sweep.work import Fits, Work, Works
 
 SHORTEST_TASK = 0.25
 TASKS_A_SECOND = 200
@@ -93,14 +93,27 @@ class Dispatcher:
         if len(shard.batches) == 1 and len(numbers) == work.n_players and _splits_by_player(work):
             repeat, players = numbers[0] // work.n_players, range(work.n_players)
             shares = [
-                task(worker.run_parts).remote(work, repeat, players[start : start + _PLAYERS_A_PART])
+                task(fitting.run_share).remote(work, repeat, players[start : start + _PLAYERS_A_PART])
                 for start in players[::_PLAYERS_A_PART]
             ]
-            result = task(worker.run_join).remote(work, numbers, *shares)
+            result = task(_run_join).remote(work, numbers, *shares)
         else:
-            result = task(worker.run_shard).remote([(b.work, b.numbers) for b in shard.batches])
+            result = task(_run_shard).remote([(b.work, b.numbers) for b in shard.batches])
         # `result` is named in the callback to keep Ray from freeing it first.
         result.future().add_done_callback(lambda future, result=result: finished.put((shard, future)))
+
+
+def works_on_ray(plan: Plan, shipped: bool) -> Works:
+    # As arrays, the data would arrive read-only, and numba would compile every kernel again.
+    return Works(plan, lambda game: ray.put(pickle.dumps(game)), shipped)
+
+
+def _run_shard(batches: Sequence[tuple[Work, Sequence[int]]]) -> list[Fits]:
+    return [replace(fitting.run(work, numbers), node=node_name()) for work, numbers in batches]
+
+
+def _run_join(work: Work, numbers: Sequence[int], *shares: fitting.Share) -> list[Fits]:
+    return [replace(fitting.run(work, numbers, shares), node=node_name())]
 
 
 def memory_for(work: Work) -> int:
@@ -118,9 +131,7 @@ def _task(function: Any, memory: int, variables: tuple[tuple[str, str], ...]) ->
 
 
 def _splits_by_player(work: Work) -> bool:
-    if not work.joint or work.folds is not None or work.n_players <= _PLAYERS_A_PART:
-        return False
-    return issubclass(load_class(work.learner, LEARNERS, "class"), ShardedLearner)
+    return work.sharded and work.folds is None and work.n_players > _PLAYERS_A_PART
 
 
 def _recover(shard: Shard, error: RayError, again: deque[Shard]) -> Iterator[tuple[int, Fits]]:
@@ -140,4 +151,4 @@ def _recover(shard: Shard, error: RayError, again: deque[Shard]) -> Iterator[tup
                 f"killed its worker, or passed the time limit of {batch.work.time_limit:g} s in compiled code"
             )
         failure = Outcome(0, "failed", f"The fit {cause} ({type(error).__name__}).")
-        yield batch.index, worker.all_alike(batch.work, batch.numbers, failure)
+        yield batch.index, Fits.all_alike(batch.work, batch.numbers, failure)

@@ -7,18 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pie_dist.arrays import Ints
-from pie_dist.cluster.secrets import redact
-from pie_dist.report.page import remove_report
 from pie_dist.scoring.evaluation import Outcome
+from pie_dist.sweep.freshness import Freshness, as_text
 from pie_dist.sweep.plan import Cell, Plan, as_column
 from pie_dist.sweep.progress import Display
 from pie_dist.sweep.search import Search, TrialResult
-from pie_dist.sweep.store import CellRecord, Manifest, Store
-from pie_dist.sweep.tables import remove_tables
+from pie_dist.sweep.store import CellRecord, Manifest, Store, storable
 
 if TYPE_CHECKING:
     from pie_dist.sweep.dispatch import Dispatcher
-    from pie_dist.sweep.worker import Works
+    from pie_dist.sweep.work import Works
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,10 @@ class _Missing:
 class Execution:
     def __init__(self, plan: Plan, store: Store, display: Display) -> None:
         self._plan, self._store, self._display = plan, store, display
-        self._searches = {cell: Search(cell, plan, store) for cell in plan.cells if cell.spaces}
+        self._freshness = Freshness(store, plan.workspace)
+        self._searches = {
+            cell: Search(cell, plan, store, self._freshness) for cell in plan.cells if cell.spaces
+        }
         self.manifest = self._publish()
         self._missing = self._find_missing()
 
@@ -44,10 +45,9 @@ class Execution:
 
     def run(self, shipped: bool = False) -> None:
         """Call it while connected to Ray. `shipped` says that the workers were sent the user's code."""
-        from pie_dist.sweep.dispatch import Dispatcher
-        from pie_dist.sweep.worker import Works
+        from pie_dist.sweep.dispatch import Dispatcher, works_on_ray
 
-        works, dispatcher = Works(self._plan.spec, shipped), Dispatcher()
+        works, dispatcher = works_on_ray(self._plan, shipped), Dispatcher()
         try:
             if not all(search.done for search in self._searches.values()):
                 dispatcher = self._tune(works)
@@ -85,13 +85,15 @@ class Execution:
                 if arrival is not None:
                     record, fits = self._missing[arrival[0]].record, arrival[1]
                     assert record.fits is not None
-                    rows = [_row(record, *fit, fits.node) for fit in fits.outcomes]
+                    fits = fits.unless(self._freshness.objection(record.fits, fits.inputs))
+                    shared = {"node": fits.node, "inputs": as_text(fits.inputs)}
+                    rows = [_row(record, *fit) | shared for fit in fits.outcomes]
                     self._store.add("fits", record.fits, rows)
                     stage.advance(len(rows))
                     for repeat, _, outcome in fits.outcomes:
                         if outcome.status == "failed":
                             where = f"repeat {repeat}, player {record.players[outcome.player]}"
-                            stage.fail(f"{self.manifest.title(record)}, {where}", redact(outcome.message))
+                            stage.fail(f"{self.manifest.title(record)}, {where}", storable(outcome.message))
                 self._store.flush_if_due()
 
     def _chosen(self, cell: Cell) -> dict[str, Any] | None:
@@ -108,8 +110,7 @@ class Execution:
         )
         # If this run is interrupted, an earlier one's files must not pass for its results.
         if self._store.has_manifest and not self._store.manifest().keys <= manifest.keys:
-            remove_tables(self._store.folder)
-            remove_report(self._store.folder)
+            self._store.outputs.remove()
         self._store.write_manifest(manifest)
         return manifest
 
@@ -126,7 +127,9 @@ class Execution:
             players=list(cell.scenario.players),
             repeats=cell.scenario.repeats,
             seed=cell.scenario.seed,
-            fits=None if chosen is None else cell.key(settings, self._plan.spec.payoffs),
+            fits=None
+            if chosen is None
+            else self._freshness.key("fits", cell, settings, self._plan.spec.payoffs),
             trials=search.key if search else None,
             chosen_trial=search.winner
             if search and search.done and search.scores[search.winner].scored
@@ -145,14 +148,13 @@ class Execution:
         return missing
 
 
-def _row(record: CellRecord, repeat: int, seed: int, outcome: Outcome, node: str) -> dict[str, Any]:
+def _row(record: CellRecord, repeat: int, seed: int, outcome: Outcome) -> dict[str, Any]:
     row: dict[str, Any] = {
         "number": repeat * len(record.players) + outcome.player,
         "finished": time.time_ns() // 10**6,
         "game_seed": seed,
-        "node": node,
         "status": outcome.status,
-        "message": outcome.message and redact(outcome.message),
+        "message": outcome.message and storable(outcome.message),
         "chosen": outcome.chosen,
         **outcome.metrics,
     }

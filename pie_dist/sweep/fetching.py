@@ -5,6 +5,7 @@ archive of the store there and waits to be stopped, and then removes it.
 """
 
 import secrets
+import shlex
 import shutil
 import signal
 import sys
@@ -16,17 +17,18 @@ from pathlib import Path
 from pie_dist.cluster.connection import connected
 from pie_dist.cluster.jobs import Cluster
 from pie_dist.errors import InputError
-from pie_dist.sweep.store import Store, whole_file
-from pie_dist.sweep.submission import folder_on_head
+from pie_dist.sweep import head_folders
+from pie_dist.sweep.sealed import whole_file
+from pie_dist.sweep.store import Store
 
 _PACKED = "The store is packed."
 _WAIT_SECONDS = 3600
 
 
-def fetch(cluster: Cluster, name: str, store: Store) -> None:
-    """Add to `store`, which is open for writing, what the cluster holds of the sweep `name`."""
+def fetch(cluster: Cluster, name: str, owner: str, store: Store) -> None:
+    """Add to `store`, which is open for writing, what the cluster holds of the owner's sweep `name`."""
     job_id = f"pie-fetch-{secrets.token_hex(4)}"
-    cluster.submit(job_id, f"python -P -m {__name__} {folder_on_head(name)} {job_id}.zip")
+    cluster.submit(job_id, f"python -P -m {__name__} {shlex.join([name, owner, f'{job_id}.zip'])}")
     with tempfile.TemporaryFile() as file:
         try:
             if _PACKED not in cluster.follow(job_id):
@@ -35,31 +37,31 @@ def fetch(cluster: Cluster, name: str, store: Store) -> None:
             cluster.download(job_id, f"{job_id}.zip", file)
         finally:
             cluster.stop(job_id)
-        with zipfile.ZipFile(file) as archive:
-            _unpack(archive, store)
+        with zipfile.ZipFile(file) as archive, tempfile.TemporaryDirectory(prefix="pie-") as scratch:
+            archive.extractall(Path(scratch, "store"))
+            with Store.writing(Path(scratch)) as theirs:
+                _take_over(theirs, store)
 
 
-def _unpack(archive: zipfile.ZipFile, store: Store) -> None:
+def _take_over(theirs: Store, ours: Store) -> None:
     # Parts never change, so a folder that was only ever fetched into holds a subset of the cluster's.
-    theirs = set(archive.namelist())
-    for part in store.root.glob("*/*/*.parquet"):
-        name = part.relative_to(store.root).as_posix()
-        if name not in theirs or archive.read(name) != part.read_bytes():
-            raise InputError(
-                f"{store.folder} holds results that the cluster does not. Fetch into another --out."
-            )
-    for name in sorted(theirs, key=lambda name: name == "plan.json"):
-        target = store.root / name
-        if not target.resolve().is_relative_to(store.root.resolve()):
-            raise InputError(f"The cluster sent a file that is no part of a store: {name}")
+    if not all(
+        (theirs.root / part.relative_to(ours.root)).exists() for part in ours.root.glob("*/*/*.parquet")
+    ):
+        raise InputError(f"{ours.folder} holds results that the cluster does not. Fetch into another --out.")
+    for file in sorted(_files(theirs), key=lambda file: file.name == "plan.json"):
+        target = ours.root / file.relative_to(theirs.root)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(name) as source, whole_file(target) as copy:
+        with file.open("rb") as source, whole_file(target) as copy:
             shutil.copyfileobj(source, copy)
 
 
-def _offer(folder: Path, name: str) -> None:
-    store = Store(folder)
-    with connected("auto", []):
+def _files(store: Store) -> list[Path]:
+    return [*store.root.glob("*.json"), *store.root.glob("*/*/cell.json"), *store.root.glob("*/*/*.parquet")]
+
+
+def _offer(store: Store, name: str) -> None:
+    with connected("auto"):
         from ray._private.worker import global_worker
 
         path = Path(global_worker.node.get_logs_dir_path(), name)
@@ -67,7 +69,7 @@ def _offer(folder: Path, name: str) -> None:
     try:
         path.touch(0o600)
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for file in (*store.root.rglob("*.json"), *store.root.rglob("*.parquet")):
+            for file in _files(store):
                 archive.write(file, file.relative_to(store.root))
         print(_PACKED, flush=True)
         time.sleep(_WAIT_SECONDS)
@@ -77,6 +79,6 @@ def _offer(folder: Path, name: str) -> None:
 
 if __name__ == "__main__":
     try:
-        _offer(Path(sys.argv[1]), sys.argv[2])
-    except InputError:
-        sys.exit("Check the name with `pie jobs list`.")
+        _offer(Store(head_folders.find(*sys.argv[1:3])), sys.argv[3])
+    except InputError as error:
+        sys.exit(str(error))

@@ -22,7 +22,8 @@ from pie_dist import __version__
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.fingerprints import digest
 from pie_dist.sweep.mlflow_view import VIEW_TAG, view
-from pie_dist.sweep.store import OUTPUTS, CellRecord, Manifest, Store, part_number, read_parts
+from pie_dist.sweep.sealed import part_number
+from pie_dist.sweep.store import CellRecord, Manifest, Store, read_parts
 from pie_dist.sweep.tables import trial_rows
 from pie_dist.sweep.tracking_uri import Tracking
 
@@ -79,11 +80,9 @@ class SweepRuns:
         versions |= {library: version(library) for library in _LIBRARIES}
         self._log(self.run_id, tags={f"version.{name}": each for name, each in versions.items()})
         self._client.log_dict(self.run_id, manifest.spec, "spec.yaml")
-        for path in (self._store.folder / name for name in OUTPUTS):
-            if path.is_dir():
-                self._client.log_artifacts(self.run_id, str(path), path.name)
-            elif path.exists():
-                self._client.log_artifact(self.run_id, str(path))
+        for path in self._store.outputs.files():
+            inner = path.parent.relative_to(self._store.folder)
+            self._client.log_artifact(self.run_id, str(path), inner.name or None)
 
     def close(self, status: str) -> None:
         """End the parent run, and every child that is still open."""

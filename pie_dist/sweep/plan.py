@@ -9,24 +9,36 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any, get_args
 
 from pie_dist.errors import InputError
+from pie_dist.files.guard import file_digest
 from pie_dist.games.game import DEFAULT_ALPHA, MOST_VALUES, Game, n_steps
 from pie_dist.learners.base import JointLearner, Status
 from pie_dist.learners.baselines import Baseline
 from pie_dist.scoring.names import METRICS
 from pie_dist.settings import defaults_of
-from pie_dist.sweep.fingerprints import code_digest, digest, file_digest, seed_from
-from pie_dist.sweep.own_code import OwnCode
-from pie_dist.sweep.spec import DataBlock, GamesBlock, LearnerBlock, Range, Space, Spec, natural_order
+from pie_dist.sweep.fingerprints import digest, seed_from
+from pie_dist.sweep.own_code.modules import OwnModules
+from pie_dist.sweep.own_code.workspace import Workspace
+from pie_dist.sweep.revisions import code_version, is_users
+from pie_dist.sweep.spec import (
+    DataBlock,
+    GamesBlock,
+    LearnerBlock,
+    Range,
+    Space,
+    Spec,
+    natural_order,
+    read_spec,
+)
 
 MOST_CELLS = 20_000
 MOST_FITS = 100_000_000
 """Counting those of cross-validation."""
 
 _PLAIN = bool | int | float | str | None
-_SCORING = "pie_dist.scoring.validation"
 _RESERVED = {"cell", "repeat", "game_seed", "player", "learner", "node", "status", "message", *METRICS}
 _RESERVED |= {
     "trial",
@@ -90,6 +102,10 @@ class Cell:
         return issubclass(self.learner.cls, JointLearner)
 
     @property
+    def has_own_code(self) -> bool:
+        return is_users(self.learner.name) or is_users(self.scenario.family)
+
+    @property
     def n_fits(self) -> int:
         return self.scenario.repeats * len(self.scenario.players)
 
@@ -109,6 +125,7 @@ class Cell:
 class Plan:
     spec: Spec
     cells: tuple[Cell, ...]
+    workspace: Workspace
 
     @cached_property
     def axes(self) -> list[str]:
@@ -137,8 +154,14 @@ class Plan:
         return self.n_trials(cell) * self.n_tuning_games(cell) * len(cell.scenario.players) * int(folds)
 
 
-def make_plan(spec: Spec) -> Plan:
-    """Expand a spec, reading its data. A plan past the size limits is refused."""
+def load_plan(path: Path) -> Plan:
+    """Read a sweep file and its data, and expand it. A plan past the size limits is refused."""
+    workspace = Workspace.of(path.resolve().parent)
+    with OwnModules(workspace).visible():
+        return _expand(read_spec(path), workspace)
+
+
+def _expand(spec: Spec, workspace: Workspace) -> Plan:
     _check_cells(sum(_n_cells(block, spec) for block in spec.blocks))
     chosen: dict[str, dict[str, Scenario]] = {}
     for block in spec.blocks:
@@ -148,7 +171,7 @@ def make_plan(spec: Spec) -> Plan:
                 # Blocks may overlap. Their games are the same, so the longer run covers both.
                 if label not in by_label or by_label[label].repeats < scenario.repeats:
                     by_label[label] = scenario
-    codes = {label: _code(block, _SCORING) for label, block in spec.learners.items()}
+    codes = {label: code_version(block.name, block.cls) for label, block in spec.learners.items()}
     cells = {
         cell.id: cell
         for by_label in chosen.values()
@@ -156,18 +179,13 @@ def make_plan(spec: Spec) -> Plan:
         for cell in _cells(scenario, spec.learners[label], codes[label])
     }
     _check_cells(len(cells))
-    plan = Plan(spec, tuple(sorted(cells.values(), key=_order)))
+    plan = Plan(spec, tuple(sorted(cells.values(), key=_order)), workspace)
     if (n_fits := sum(cell.n_fits + plan.n_tuning_fits(cell) for cell in plan.cells)) > MOST_FITS:
         raise InputError(
             f"The plan has {n_fits:,} fits, tuning included; the limit is {MOST_FITS:,}. "
             "Lower games.repeats or tune.games, or split the sweep."
         )
     return plan
-
-
-def own_code(spec: Spec) -> OwnCode:
-    blocks = [block for block in (*spec.blocks, *spec.learners.values()) if not isinstance(block, DataBlock)]
-    return OwnCode.of(spec.folder, [module for block in blocks for module in _modules(block)])
 
 
 def game_seed(seed: int, identity: str, repeat: int) -> int:
@@ -180,7 +198,7 @@ def combinations(axes: Mapping[str, tuple[Any, ...]]) -> Iterator[dict[str, Any]
 
 
 def _synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
-    version = _code(block)
+    version = code_version(block.name, block.cls)
     for given in combinations(block.axes):
         settings = _plain_defaults(block.cls) | given
         try:
@@ -252,17 +270,6 @@ def _cells(scenario: Scenario, block: LearnerBlock, code: str) -> Iterator[Cell]
     for given in combinations({name: values for name, values in block.axes.items() if name in used}):
         settings = {name: value for name, value in (defaults | given).items() if name not in spaces}
         yield Cell(scenario, block, code, settings, spaces)
-
-
-def _modules(block: GamesBlock | LearnerBlock) -> set[str]:
-    """Where a class is defined, and where the spec finds it, which may only import it."""
-    return {block.cls.__module__, block.name.partition(":")[0] if ":" in block.name else block.cls.__module__}
-
-
-def _code(block: GamesBlock | LearnerBlock, *more: str) -> str:
-    return digest(
-        block.cls.__qualname__, [code_digest(module) for module in sorted({*_modules(block), *more})]
-    )
 
 
 def _plain_defaults(cls: type) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 
@@ -12,10 +12,8 @@ from pie_dist.cluster.connection import connected, resolve_address
 from pie_dist.report.sweep import write_sweep_report
 from pie_dist.report.sweep_summary import Sweep
 from pie_dist.sweep.execution import Execution
-from pie_dist.sweep.own_code import importable
-from pie_dist.sweep.plan import Plan, make_plan, own_code
+from pie_dist.sweep.plan import Plan, load_plan
 from pie_dist.sweep.progress import READY, Display
-from pie_dist.sweep.spec import read_spec
 from pie_dist.sweep.store import Manifest, Store
 from pie_dist.sweep.tables import Counts, write_tables
 from pie_dist.sweep.tracking import Logged, logging_to
@@ -71,9 +69,7 @@ def run_sweep(
         tracking_uri: by default MLFLOW_TRACKING_URI, or else the SQLite file that `pie ui` serves.
         workers: how many processors an embedded Ray may use. By default all.
     """
-    with importable(Path(spec).resolve().parent):
-        plan = make_plan(read_spec(Path(spec)))
-        return run_plan(plan, Path(out), address, tracking_uri, workers, Display(quiet))
+    return run_plan(load_plan(Path(spec)), Path(out), address, tracking_uri, workers, Display(quiet))
 
 
 def run_plan(
@@ -95,9 +91,9 @@ def run_plan(
             else:
                 with ExitStack() as stack:
                     with display.waiting("Starting Ray"):
-                        stack.enter_context(connected(address, own_code(plan.spec).paths, workers))
+                        shipped = stack.enter_context(connected(address, partial(_gather, plan), workers))
                     display.say(READY)
-                    execution.run(shipped=address is not None)
+                    execution.run(shipped)
             with display.waiting("Writing the report"):
                 counts, summary = write_outputs(store)
             with display.waiting("Logging to MLflow"):
@@ -108,9 +104,22 @@ def run_plan(
 def write_outputs(store: Store) -> tuple[Counts, pd.DataFrame]:
     """Write the tables and the report from the store, and return the summary of each cell."""
     manifest = store.manifest()
-    counts = write_tables(store, manifest)
-    sweep = Sweep(
-        folder=store.folder,
+    with store.outputs.replacing() as staging:
+        return write_tables(store, manifest, staging), write_sweep_report(_described(manifest, staging))
+
+
+def _gather(plan: Plan, bundle: Path) -> None:
+    from pie_dist.sweep.own_code.shipping import check_size, gather
+
+    gather(plan, bundle)
+    check_size(
+        bundle, "Put the large ones on every node, outside the spec's folder, and open them by full path."
+    )
+
+
+def _described(manifest: Manifest, folder: Path) -> Sweep:
+    return Sweep(
+        folder=folder,
         name=manifest.name,
         cells=pd.DataFrame(
             [{k: "None" if v is None else v for k, v in cell.columns.items()} for cell in manifest.cells],
@@ -123,4 +132,3 @@ def write_outputs(store: Store) -> tuple[Counts, pd.DataFrame]:
         n_planned=sum(cell.n_fits for cell in manifest.cells),
         notes=manifest.notes,
     )
-    return counts, write_sweep_report(sweep)

@@ -7,16 +7,17 @@ same course however its trials are scheduled, and can be replayed from stored sc
 import json
 import time
 from collections import deque
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pie_dist.cluster.secrets import redact
 from pie_dist.scoring.names import tuning_metric
 from pie_dist.scoring.validation import Score, best
 from pie_dist.sweep.fingerprints import seed_from
+from pie_dist.sweep.freshness import Freshness, as_text
+from pie_dist.sweep.own_code.workspace import Inputs
 from pie_dist.sweep.plan import Cell, Plan, combinations
 from pie_dist.sweep.spec import Range
-from pie_dist.sweep.store import Store
+from pie_dist.sweep.store import Store, storable
 
 if TYPE_CHECKING:
     import optuna
@@ -31,15 +32,18 @@ class TrialResult:
     score: Score
     seconds: float
     message: str
+    inputs: Inputs = field(default_factory=dict)
 
 
 class Search:
-    def __init__(self, cell: Cell, plan: Plan, store: Store) -> None:
-        self.cell = cell
+    def __init__(self, cell: Cell, plan: Plan, store: Store, freshness: Freshness) -> None:
+        self.cell, self._freshness = cell, freshness
         self.metric = plan.spec.tuning.metric or tuning_metric(cell.learner.cls)
         self.n_trials, self.n_games = plan.n_trials(cell), plan.n_tuning_games(cell)
         folds = plan.spec.tuning.folds
-        self.key = cell.key(cell.settings, cell.spaces, self.metric, folds, self.n_trials, self.n_games)
+        self.key = freshness.key(
+            "trials", cell, cell.settings, cell.spaces, self.metric, folds, self.n_trials, self.n_games
+        )
         self.candidates: list[dict[str, Any]] = []
         self.scores: dict[int, Score] = {}
         self._store = store
@@ -60,17 +64,22 @@ class Search:
         """The next trial to run, or None until those that are running have been told."""
         return self._ready.popleft() if self._ready else None
 
-    def tell(self, number: int, result: TrialResult) -> None:
+    def tell(self, number: int, result: TrialResult) -> TrialResult:
+        """Store a trial's result, and return it as it then stands."""
+        if not result.score.failed and (objection := self._freshness.objection(self.key, result.inputs)):
+            result = TrialResult(Score(self.metric, None, 0, 1), result.seconds, objection)
         score = asdict(result.score)
         row = {"number": number, "finished": time.time_ns() // 10**6, "candidate": self._text(number)}
         row |= {
             "score": score.pop("mean"),
             "seconds": result.seconds,
-            "message": redact(result.message),
+            "message": storable(result.message),
+            "inputs": as_text(result.inputs),
         } | score
         self._store.add("trials", self.key, [row])
         self.scores[number] = result.score
         self._advance()
+        return result
 
     def _advance(self) -> None:
         while len(self.scores) == len(self.candidates) < self.n_trials:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pie_dist.arrays import Ints
-from pie_dist.sweep.worker import Work
+from pie_dist.sweep.work import Work
 
 _SMALL_GAME = 200_000
 """Until its speed is known, a game with fewer numbers than this goes out whole, and a larger one by player."""

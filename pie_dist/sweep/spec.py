@@ -112,7 +112,7 @@ class Spec:
 
 
 def read_spec(path: Path) -> Spec:
-    """Read and check a sweep file. Call it inside `importable`, for the user's own classes."""
+    """Read and check a sweep file. A user's own classes must be importable."""
     if not path.is_file():
         raise InputError(f"There is no sweep file {path}. {suggest(path.name, _yaml_names(path.parent))}")
     try:

@@ -3,35 +3,56 @@
     store/format.json             the format version, and the sweep's id
     store/plan.json               the current cells
     store/fits/KEY/cell.json      what the fits under this key are
-    store/fits/KEY/000001.parquet …
-    store/trials/KEY/000001.parquet …
+    store/fits/KEY/000001-CHECKSUM.parquet …
+    store/trials/KEY/000001-CHECKSUM.parquet …
 
-Every file appears whole or not at all. Parts are numbered from 1, and are never changed or removed: of two rows
-for one fit or trial the later stands, and a key that the plan no longer names is stale but kept.
+Parts are numbered from 1, and are never changed or removed: of two rows for one fit or trial the later stands,
+and a key that the plan no longer names is stale but kept.
 """
 
-import json
-import os
+import io
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
+from pie_dist.files.guard import Guard
 from pie_dist.scoring.names import METRICS
+from pie_dist.sweep.migration import from_format_1
+from pie_dist.sweep.sealed import (
+    Damaged,
+    part_name,
+    part_number,
+    read_json,
+    read_part,
+    whole_file,
+    write_json,
+)
 
-FORMAT = 1
-OUTPUTS = ("results.parquet", "trials.parquet", "payoffs.parquet", "report.html", "summary.json", "figures")
+FORMAT = 2
+OUTPUTS = (
+    "results.parquet",
+    "trials.parquet",
+    "payoffs.parquet",
+    "stale.parquet",
+    "report.html",
+    "summary.json",
+)
+_OWNER = "sweep"
+_Record = TypeVar("_Record")
 
 Kind = Literal["fits", "trials"]
+# `inputs` is JSON: the hash of each of the user's own files that went into the row.
 SCHEMAS = {
     "fits": pa.schema(
         {
@@ -39,7 +60,7 @@ SCHEMAS = {
             "finished": pa.int64(),  # milliseconds since 1970
             "game_seed": pa.int64(),
             **dict.fromkeys(METRICS, pa.float64()),
-            **dict.fromkeys(("node", "status", "message"), pa.string()),
+            **dict.fromkeys(("node", "status", "message", "inputs"), pa.string()),
             **dict.fromkeys(("actions", "features"), pa.list_(pa.string())),
             "coefficients": pa.list_(pa.float64()),
             "chosen": pa.map_(pa.string(), pa.float64()),
@@ -48,11 +69,12 @@ SCHEMAS = {
     "trials": pa.schema(
         {
             **dict.fromkeys(("number", "finished", "scored", "failed"), pa.int64()),
-            **dict.fromkeys(("candidate", "metric", "message"), pa.string()),
+            **dict.fromkeys(("candidate", "metric", "message", "inputs"), pa.string()),
             **dict.fromkeys(("score", "seconds"), pa.float64()),
         }
     ),
 }
+_MAX_MESSAGE = 2000
 _FLUSH_SECONDS = 1.0
 _FLUSH_ROWS = 50_000
 
@@ -111,27 +133,32 @@ class Manifest:
         return " ".join([cell.series, *place])
 
 
-@contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes its name only once it is all on disk."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def storable(message: str) -> str:
+    """A message of any origin as a row can hold it: valid text, not too long, and without secrets."""
+    return redact(message)[:_MAX_MESSAGE].encode(errors="replace").decode()
 
 
 def check_free(folder: Path) -> None:
     """Refuse a folder in which a sweep's output would replace something else."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give --out a folder.")
-    taken = [name for name in (*OUTPUTS, "store/fits") if (folder / name).exists()]
-    if taken and not (folder / "store/format.json").exists():
-        raise InputError(f"{folder} holds {taken[0]}, but is not a sweep's folder. Choose another --out.")
+    if _header(folder)["format"] == FORMAT:
+        Guard(folder, _OWNER).check(OUTPUTS)
+
+
+def _header(folder: Path) -> dict[str, Any]:
+    """What `format.json` says, or else what a store that has lost it, or a new one, is to say."""
+    root = folder / "store"
+    if not (path := root / "format.json").is_file():
+        if (root / "plan.json").exists() and not any(root.glob("fits/*/cell.json")):
+            raise InputError(f"{root} is not a sweep's store. Choose another --out.")
+        return {"format": 1 if any(root.glob("*/*/??????.parquet")) else FORMAT, "id": uuid.uuid4().hex}
+    header = read_json(path, sealed=False)
+    if not (isinstance(header.get("format"), int) and isinstance(header.get("id"), str)):
+        raise Damaged(path)
+    if header["format"] > FORMAT:
+        raise InputError(
+            f"{path} says format {header['format']}; this release reads {FORMAT}. Upgrade pie_dist."
+        )
+    return header if header["format"] == 1 else read_json(path)
 
 
 class Store:
@@ -140,12 +167,8 @@ class Store:
         self.root = folder / "store"
         if not (self.root / "format.json").is_file():
             raise InputError(f"{folder} is not a sweep's folder. Give the --out of a `pie sweep`.")
-        header = json.loads((self.root / "format.json").read_bytes())
-        if header["format"] > FORMAT:
-            raise InputError(
-                f"{folder} has format {header['format']}; this release reads {FORMAT}. Upgrade pie_dist."
-            )
-        self.id: str = header["id"]
+        self.id: str = _header(folder)["id"]
+        self.outputs = Guard(folder, _OWNER)
         self._waiting: dict[tuple[Kind, str], list[dict[str, Any]]] = {}
         self._n_waiting = 0
         self._flushed = time.monotonic()
@@ -163,16 +186,20 @@ class Store:
                 f"Another sweep is using {folder}. Wait for it, or choose another --out."
             ) from None
         with lock:
-            if not (folder / "store/format.json").exists():
-                _write_json(folder / "store/format.json", {"format": FORMAT, "id": uuid.uuid4().hex})
+            header = _header(folder)
+            if header["format"] == 1:
+                from_format_1(folder)
+            if header["format"] == 1 or not (folder / "store/format.json").exists():
+                write_json(folder / "store/format.json", header | {"format": FORMAT})
+                check_free(folder)
             yield cls(folder)
 
     def write_manifest(self, manifest: Manifest) -> None:
         for cell in manifest.cells:
             if cell.fits and not (path := self.root / "fits" / cell.fits / "cell.json").exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                _write_json(path, asdict(cell))
-        _write_json(self.root / "plan.json", asdict(manifest))
+                write_json(path, asdict(cell))
+        write_json(self.root / "plan.json", asdict(manifest))
 
     @property
     def has_manifest(self) -> bool:
@@ -181,14 +208,14 @@ class Store:
     def manifest(self) -> Manifest:
         if not self.has_manifest:
             raise InputError(f"{self.folder} holds no results yet. Run `pie sweep` into it.")
-        saved = json.loads((self.root / "plan.json").read_bytes())
-        return Manifest(**saved | {"cells": [CellRecord(**cell) for cell in saved["cells"]]})
+        return _load(
+            self.root / "plan.json",
+            lambda cells, **rest: Manifest(cells=[CellRecord(**c) for c in cells], **rest),
+        )
 
     def all_cells(self) -> list[CellRecord]:
         """Every cell that was ever planned here, as it first was."""
-        return [
-            CellRecord(**json.loads(path.read_bytes())) for path in sorted(self.root.glob("fits/*/cell.json"))
-        ]
+        return [_load(path, CellRecord) for path in sorted(self.root.glob("fits/*/cell.json"))]
 
     def add(self, kind: Kind, key: str, rows: Sequence[dict[str, Any]]) -> None:
         """Queue rows for `flush`."""
@@ -205,9 +232,11 @@ class Store:
             (kind, key), rows = self._waiting.popitem()
             folder = self.root / kind / key
             folder.mkdir(parents=True, exist_ok=True)
-            last = max((int(part.stem) for part in self.parts(kind, key)[-1:]), default=0)
-            with whole_file(folder / f"{last + 1:06}.parquet") as file:
-                pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[kind]), file, write_statistics=False)
+            last = max(map(part_number, self.parts(kind, key)), default=0)
+            buffer = io.BytesIO()
+            pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[kind]), buffer, write_statistics=False)
+            with whole_file(folder / part_name(last + 1, buffer.getvalue())) as file:
+                file.write(buffer.getvalue())
         self._n_waiting, self._flushed = 0, time.monotonic()
 
     def parts(self, kind: Kind, key: str | None) -> list[Path]:
@@ -225,18 +254,13 @@ def read_parts(kind: Kind, parts: Sequence[Path], columns: Sequence[str] | None 
     names = list(columns or schema.names)
     tables = [schema.empty_table().select(names)]
     for part in parts:
-        try:
-            tables.append(pq.ParquetFile(part).read(names, use_threads=False))
-        except pa.ArrowInvalid:
-            raise InputError(f"{part} is damaged. Delete it, and the next run does its work again.") from None
-    # A part that was written before a metric existed lacks its column.
+        tables.append(pq.ParquetFile(pa.BufferReader(read_part(part))).read(names, use_threads=False))
+    # A part that was written before a column existed lacks it.
     return pa.concat_tables(tables, promote_options="default")
 
 
-def _write_json(path: Path, content: Any) -> None:
-    with whole_file(path) as file:
-        file.write(json.dumps(content, default=str).encode())
-
-
-def part_number(part: Path) -> int:
-    return int(part.stem)
+def _load(path: Path, build: Callable[..., _Record]) -> _Record:
+    try:
+        return build(**read_json(path))
+    except TypeError:
+        raise Damaged(path) from None

@@ -1,11 +1,11 @@
 """Sending a sweep to a cluster as a job, with everything that it needs."""
 
 import os
-import re
 import secrets
 import shlex
 import shutil
 import socket
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,45 +13,53 @@ from urllib.parse import urlsplit
 
 from ruamel.yaml import YAML
 
-from pie_dist.cluster.connection import copy_code
-from pie_dist.cluster.jobs import MOST_UPLOAD_BYTES, Cluster
+from pie_dist.cluster.jobs import Cluster
 from pie_dist.errors import InputError
+from pie_dist.sweep import head_folders
 from pie_dist.sweep.fingerprints import digest
-from pie_dist.sweep.plan import distinct_name, own_code
+from pie_dist.sweep.own_code import shipping
+from pie_dist.sweep.plan import Plan, distinct_name
 from pie_dist.sweep.spec import DataBlock, Spec
 from pie_dist.sweep.tracking_uri import CREDENTIALS, Tracking
 
 
-def submit(cluster: Cluster, spec: Spec, tracking_uri: str | None) -> str:
-    """Start the sweep on the cluster, and return the job's id."""
-    tracking = _tracking(tracking_uri)
-    job_id = f"{_slug(spec.name)}-{secrets.token_hex(3)}"
+@dataclass(frozen=True)
+class Submitted:
+    """`own_files` are those that went along for the user's own code."""
+
+    job_id: str
+    own_files: list[Path]
+
+
+def submit(cluster: Cluster, plan: Plan, owner: str, tracking_uri: str | None) -> Submitted:
+    """Start the sweep on the cluster."""
+    spec, tracking = plan.spec, _tracking(tracking_uri)
+    job_id = f"{head_folders.slug(spec.name)}-{secrets.token_hex(3)}"
     with TemporaryDirectory(prefix="pie-") as staging:
-        _gather(spec, Path(staging))
-        variables = tracking.credentials if tracking else {}
-        cluster.submit(job_id, _command(spec.name, tracking), Path(staging), variables, spec.name)
-    return job_id
+        bundle = Path(staging)
+        own_files, document = shipping.gather(plan, bundle), _gather_data(spec, bundle)
+        YAML(typ="rt").dump(document, bundle / "sweep.yaml")
+        shipping.check_size(
+            bundle,
+            "Save the data as Parquet, or copy them to the head node and run `pie sweep --address auto` there.",
+        )
+        command = _command([spec.name, owner, digest(document)], tracking)
+        cluster.submit(job_id, command, bundle, tracking.credentials if tracking else {}, spec.name, owner)
+    return Submitted(job_id, own_files)
 
 
-def _command(name: str, tracking: Tracking | None) -> str:
+def _command(claim: list[str], tracking: Tracking | None) -> str:
     # The driver leaves the job's folder, which a second node on the same machine would replace under it.
-    command = f'cd && python -P -m pie_dist sweep "$OLDPWD/sweep.yaml" --out {folder_on_head(name)}'
+    command = (
+        f"cd && out=$(python -P -m {head_folders.__name__} {shlex.join(claim)}) && "
+        'python -P -m pie_dist sweep "$OLDPWD/sweep.yaml" --out "$out"'
+    )
     if tracking is None:
         return command
     # The head node's own credentials are for its own server only, and must not overrule the user's.
     uri, inherited = shlex.quote(tracking.uri), set(CREDENTIALS) - tracking.credentials.keys()
     unless = "" if tracking.credentials else f'[ "$MLFLOW_TRACKING_URI" = {uri} ] || '
     return f"{unless}unset {' '.join(sorted(inherited))}; {command} --tracking-uri {uri}"
-
-
-def folder_on_head(name: str) -> str:
-    """Where a sweep's results lie, as a shell word. A job's own folder is deleted when the job ends."""
-    folder = name if name == _slug(name) else f"{_slug(name)}-{digest(name)[:6]}"
-    return '"${PIE_RESULTS:-$HOME/pie-results}"/' + shlex.quote(folder)
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^a-zA-Z0-9_]+", "-", name).strip("-")[:60] or "sweep"
 
 
 def _tracking(uri: str | None) -> Tracking | None:
@@ -73,9 +81,8 @@ def _tracking(uri: str | None) -> Tracking | None:
     return tracking
 
 
-def _gather(spec: Spec, folder: Path) -> None:
-    """Copy the user's code and data into `folder`, and write a spec there that refers to the copies."""
-    copy_code(own_code(spec).paths, folder)
+def _gather_data(spec: Spec, folder: Path) -> dict[str, Any]:
+    """Copy the data into `folder`, and return a spec that refers to the copies."""
     document: dict[str, Any] = spec.document | {"name": spec.name}
     blocks = [block for block in spec.blocks if isinstance(block, DataBlock)]
     if blocks:
@@ -89,9 +96,4 @@ def _gather(spec: Spec, folder: Path) -> None:
                 (folder / "pie-data" / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(block.source.files[key], folder / "pie-data" / name)
             document["data"].append(entry | {key: f"pie-data/{name}" for key, name in names.items()})
-    YAML(typ="rt").dump(document, folder / "sweep.yaml")
-    if (size := sum(file.stat().st_size for file in folder.rglob("*"))) > MOST_UPLOAD_BYTES:
-        raise InputError(
-            f"The sweep's files come to {size / 2**20:.0f} MiB, and a job can take {MOST_UPLOAD_BYTES / 2**20:.0f}. "
-            "Save the data as Parquet, or copy them to the head node and run `pie sweep --address auto` there."
-        )
+    return document

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.plan import as_column
-from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store, whole_file
+from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store
 
 _MEASURED = ("game_seed", *METRICS, "node", "status", "message")
 _STORED = ("chosen", *_MEASURED)
@@ -30,9 +30,9 @@ class Counts:
     stale: int
 
 
-def write_tables(store: Store, manifest: Manifest) -> Counts:
+def write_tables(store: Store, manifest: Manifest, folder: Path) -> Counts:
     """Write results, trials and payoffs of the current cells, and set every other fit aside as stale."""
-    folder, cells = store.folder, manifest.cells
+    cells = manifest.cells
     types = _column_types([cell.columns for cell in cells])
     results = (_results(cell, _current(store, cell, _STORED), types) for cell in cells)
     n_fits = _write(folder / "results.parquet", results)
@@ -44,11 +44,6 @@ def write_tables(store: Store, manifest: Manifest) -> Counts:
     return Counts(
         n_fits, status.filter(pc.field("status") == "failed").num_rows, int(sum(failed > 0)), n_stale
     )
-
-
-def remove_tables(folder: Path) -> None:
-    for name in ("results", "trials", "payoffs", "stale"):
-        (folder / f"{name}.parquet").unlink(missing_ok=True)
 
 
 def trial_rows(store: Store, cell: CellRecord) -> list[dict[str, Any]]:
@@ -134,7 +129,7 @@ def _stale(store: Store, cells: Sequence[CellRecord]) -> Iterator[pa.Table]:
 
 def _write(path: Path, tables: Iterable[pa.Table], unless_empty: bool = False) -> int:
     n_rows, writer, waiting = 0, None, []
-    with whole_file(path) as file:
+    with path.open("wb") as file:
         for table in tables:
             writer = writer or pq.ParquetWriter(file, table.schema)
             waiting.append(table)

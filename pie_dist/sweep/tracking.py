@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from pie_dist.cluster.connection import package_folder
+from pie_dist.arrays import PACKAGE
 from pie_dist.cluster.secrets import redact
 from pie_dist.sweep.store import Store
 from pie_dist.sweep.tracking_uri import Tracking
@@ -57,7 +57,7 @@ class Logger:
 @contextmanager
 def logging_to(tracking: Tracking, store: Store) -> Iterator[Logger]:
     """Log the store as it grows. A block left without `finish` ends its runs as killed."""
-    path = os.pathsep.join(filter(None, [str(package_folder().parent), os.environ.get("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, str(store.folder.resolve())],
         stdin=subprocess.PIPE,

@@ -4,6 +4,7 @@ A trial holds no processor. It sits on the head node and sends its fits out as t
 does, so one large trial can fill a cluster and a lost worker node costs no trial.
 """
 
+import json
 import tempfile
 import time
 from collections import deque
@@ -19,8 +20,9 @@ from pie_dist.cluster.connection import quiet_logs
 from pie_dist.scoring.splits import Folds
 from pie_dist.scoring.validation import Score
 from pie_dist.sweep.dispatch import Capacity, Dispatcher
+from pie_dist.sweep.freshness import merge
 from pie_dist.sweep.search import Search, TrialResult
-from pie_dist.sweep.worker import Work, Works
+from pie_dist.sweep.work import Work, Works
 
 _MOST_TRIALS_AT_ONCE = 8
 _HEAD_NODE = {"node:__internal_head__": 0.001}
@@ -71,10 +73,11 @@ class CrossValidation(tune.Trainable):
         work, n_games, metric = self._tasks[self.config["search"]]
         pending = [(work.having(self.config["candidate"]), np.arange(n_games * work.n_players))]
         start, messages = time.perf_counter(), dict[bool, str]()
+        inputs = dict[str, str]()
 
         def outcomes() -> Any:
             for _, fits in filter(None, self._dispatcher.run(pending)):
-                for _, _, outcome in fits.outcomes:
+                for _, _, outcome in fits.unless(merge(inputs, fits.inputs)).outcomes:
                     if outcome.message:
                         failed = outcome.status == "failed"
                         messages[failed] = min(outcome.message, messages.get(failed, outcome.message))
@@ -88,6 +91,7 @@ class CrossValidation(tune.Trainable):
             "score": asdict(score),
             "seconds": seconds,
             "message": messages.get(True, unscored),
+            "inputs": json.dumps(inputs),  # Tune would flatten a mapping.
         }
 
 
@@ -118,9 +122,8 @@ class _Searches(tune.search.Searcher):
             outcome = TrialResult(Score(search.metric, None, 0, 1), 0.0, "The trial's process died.")
         else:
             score = Score(*(result[f"score/{name}"] for name in ("metric", "mean", "scored", "failed")))
-            outcome = TrialResult(score, result["seconds"], result["message"])
-        search.tell(number, outcome)
-        self._on_result(search, number, outcome)
+            outcome = TrialResult(score, result["seconds"], result["message"], json.loads(result["inputs"]))
+        self._on_result(search, number, search.tell(number, outcome))
 
     def __getstate__(self) -> dict[str, Any]:
         """Nothing: Tune pickles its searcher, but the store is what a sweep resumes from."""

@@ -133,6 +133,6 @@ def test_simulate_replaces_a_simulation_but_no_other_data(name, tmp_path):
         game = Matrix(players=players, episodes=2).generate(np.random.default_rng(0))
         write_game(game, tmp_path / "g.csv")
     (tmp_path / name).write_text("round,us,them\n")
-    with pytest.raises(InputError, match=f"{name} holds other data"):
+    with pytest.raises(InputError, match=f"could overwrite .*{name}"):
         write_game(game, tmp_path / "g.csv")
     assert (tmp_path / name).read_text() == "round,us,them\n"

@@ -41,3 +41,13 @@ def test_running_the_spec_again_loses_no_row(folder, sweep):
         for each in (RELEASED, folder)
     )
     assert set(before.merge(after, how="left", indicator=True)["_merge"]) == {"both"}
+
+
+def test_results_whose_numbers_are_unchanged_are_not_run_again(folder):
+    assert "already in the store" in pie("sweep", folder / "data.yaml", "--out", folder / "data").stderr
+
+
+def test_the_earlier_tables_are_kept_since_they_may_have_been_edited(folder):
+    pie("report", folder / "data")
+    kept = folder / "data/outputs-of-format-1/results.parquet"
+    assert kept.read_bytes() == (RELEASED / "data/results.parquet").read_bytes()

@@ -1,9 +1,11 @@
 import numpy as np
 
 from pie_dist.scoring.validation import Score
+from pie_dist.sweep.freshness import Freshness
+from pie_dist.sweep.plan import load_plan
 from pie_dist.sweep.search import Search, TrialResult
 from pie_dist.sweep.store import Store
-from tests.sweeps import plan_of, write_spec
+from tests.sweeps import write_spec
 
 RANGES = {"C": {"tune": {"loguniform": [0.01, 100]}}, "alpha": {"tune": [0.5, 0.9]}}
 
@@ -11,9 +13,9 @@ RANGES = {"C": {"tune": {"loguniform": [0.01, 100]}}, "alpha": {"tune": [0.5, 0.
 def search_in(folder, out, order, most=99, **changes):
     """Score candidates by a known curve, telling each batch in the given order."""
     document = {"games": {"family": "matrix"}, "learners": {"svm": RANGES}, "tune": {"trials": 22}} | changes
-    plan = plan_of(write_spec(folder, **document))
+    plan = load_plan(write_spec(folder, **document))
     with Store.writing(folder / out) as store:
-        search, ran = Search(plan.cells[0], plan, store), 0
+        search, ran = Search(plan.cells[0], plan, store, Freshness(store, plan.workspace)), 0
         while not search.done and ran < most:
             for number in order(list(iter(search.ask, None)))[: most - ran]:
                 candidate = search.candidates[number]

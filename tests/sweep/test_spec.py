@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from pie_dist import InputError
+from pie_dist.sweep.plan import load_plan
 from tests.support import ROOT, pie
-from tests.sweeps import plan_of, write_spec
+from tests.sweeps import write_spec
 
 GOOD = {"games": {"noise": [0.0, 0.3]}, "learners": {"svm": {}}}
 TABLE = "a,b\n" + "x,y\ny,x\n" * 10
@@ -35,6 +36,7 @@ TABLE = "a,b\n" + "x,y\ny,x\n" * 10
         ({"learners": {"mine": {"class": "own_code:Rige"}}}, "learners.mine.class: .* Did you mean 'Ridge'"),
         ({"learners": {"mine": {"class": "absent:Ridge"}}}, "cannot import 'absent'"),
         ({"learners": {"mine": {"class": "own_code:Troublesome"}}}, "learners.mine.trouble: missing"),
+        ({"learners": {"mine": {"class": "__main__:Mine"}}}, "Move it to a file beside the spec"),
         ({"learners": {}}, "name at least one"),
         ({"tune": {"metric": "pcc"}}, "tuning sees held-out choices only"),
         (
@@ -50,20 +52,20 @@ TABLE = "a,b\n" + "x,y\ny,x\n" * 10
 def test_a_bad_spec_names_the_field_and_the_remedy(tmp_path, change, message):
     (tmp_path / "plays.csv").write_text(TABLE)
     with pytest.raises(InputError, match=message):
-        plan_of(write_spec(tmp_path, **GOOD | change))
+        load_plan(write_spec(tmp_path, **GOOD | change))
 
 
 def test_a_repeated_key_is_not_silently_dropped(tmp_path):
     (tmp_path / "spec.yaml").write_text("games: {}\nlearners:\n  svm: {C: 1}\n  svm: {C: 2}\n")
     with pytest.raises(InputError, match=r'duplicate key "svm".* line 4'):
-        plan_of(tmp_path / "spec.yaml")
+        load_plan(tmp_path / "spec.yaml")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_spec_reads_however_it_was_saved(tmp_path, encoding):
     text = "name: Prisonnier itéré\r\ngames: {}\r\nlearners:\r\n  svm: {C: 1e-2}\r\n"
     (tmp_path / "spec.yaml").write_bytes(text.encode(encoding))
-    plan = plan_of(tmp_path / "spec.yaml")
+    plan = load_plan(tmp_path / "spec.yaml")
     assert (plan.spec.name, plan.cells[0].settings["C"]) == ("Prisonnier itéré", 0.01)
 
 
@@ -89,4 +91,4 @@ def test_a_dry_run_prints_the_cells_and_the_number_of_fits(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("sweeps/*.yaml")), ids=lambda path: path.name)
 def test_the_shipped_sweeps_are_valid(path):
-    assert plan_of(path).spec.name == path.stem
+    assert load_plan(path).spec.name == path.stem

@@ -1,7 +1,8 @@
 import pytest
 
 from pie_dist import InputError
-from pie_dist.sweep.store import Store, whole_file
+from pie_dist.sweep.sealed import whole_file
+from pie_dist.sweep.store import Store
 
 
 def test_the_later_row_stands_and_the_earlier_is_kept(tmp_path):
@@ -30,7 +31,7 @@ def test_a_file_appears_whole_or_not_at_all(tmp_path):
 
 def test_someone_elses_files_are_not_replaced(tmp_path):
     (tmp_path / "report.html").write_text("mine")
-    with pytest.raises(InputError, match="not a sweep's folder"), Store.writing(tmp_path):
+    with pytest.raises(InputError, match=r"could overwrite .*report\.html"), Store.writing(tmp_path):
         pass
 
 

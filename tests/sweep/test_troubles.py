@@ -8,23 +8,26 @@ from pie_dist import IDS
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.scoring.evaluation import Evaluation, Method
 from pie_dist.scoring.splits import hold_out
-from pie_dist.sweep.plan import game_seed
+from pie_dist.sweep.plan import game_seed, load_plan
 from pie_dist.sweep.tracking_uri import Tracking
 from tests.own_code import Troublesome
 from tests.support import pie
-from tests.sweeps import assert_logged_once, assert_stored_once, plan_of, results, write_spec
+from tests.sweeps import assert_logged_once, assert_stored_once, results, write_spec
 
 TROUBLES = {
     "raise": "no such luck",
     "hang": "time limit of 1 s",
     "freeze": "time limit of 1 s",
     "crash": "killed",
+    "never built": "time limit of 1 s",
+    "status": "status_ is 0",
+    "bytes": "half a character",
 }
 
 
 def test_a_fit_that_raises_hangs_or_crashes_is_one_failed_row_until_the_next_run(tmp_path):
     games, switch, out = {"family": "own_code:Coin", "repeats": 30}, tmp_path / "switch", tmp_path / "out"
-    scenario = plan_of(write_spec(tmp_path, games=games, learners={"svm": {}})).cells[0].scenario
+    scenario = load_plan(write_spec(tmp_path, games=games, learners={"svm": {}})).cells[0].scenario
     with Method(Troublesome("", 0, "")).fresh(game_seed(0, scenario.identity, 25), 1) as example:
         seed = example.random_state
     learner = {
@@ -38,8 +41,10 @@ def test_a_fit_that_raises_hangs_or_crashes_is_one_failed_row_until_the_next_run
     switch.touch()
     done = pie("sweep", spec, "--out", out, status=1)
     failed = results(out).query("status != 'ok'").set_index("trouble")
-    assert len(results(out)) == 4 * 60
-    assert failed[["status", "repeat", "player"]].to_numpy().tolist() == [["failed", 25, "p2"]] * 4
+    assert len(results(out)) == len(TROUBLES) * 60
+    assert failed[["status", "repeat", "player"]].to_numpy().tolist() == [["failed", 25, "p2"]] * len(
+        TROUBLES
+    )
     for trouble, reason in TROUBLES.items():
         assert reason in failed.loc[trouble, "message"]
         assert f"failed: mine trouble={trouble}, repeat 25, player p2" in done.stderr

@@ -14,6 +14,7 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
+from tests.projects import PLACES, make_project, put
 from tests.support import ROOT, pie
 from tests.sweeps import (
     assert_logged_once,
@@ -129,6 +130,42 @@ def test_git_ignored_data_travel_with_the_job(stack, tmp_path):
     assert (
         "Fetch into another" in pie("jobs", "fetch", "ignored", "--out", tmp_path / "local", status=2).stderr
     )
+
+
+@pytest.mark.parametrize("command", [["submit", "--wait"], ["sweep", "--address", "127.0.0.1:6379"]])
+def test_all_that_the_users_code_needs_travels_and_an_edit_runs_it_again(stack, tmp_path, command):
+    spec, out = make_project(tmp_path, name="project"), tmp_path / "out"
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "path")}}
+    with (tmp_path / "specs/mine.py").open("a") as file:
+        file.write(f"print(__file__, file=open('{tmp_path}/imported-from', 'a'))")
+    pie(*command, spec, "--out", out, **options)
+    assert set(results(out)["ess"].dropna()) == {len(PLACES)}
+    assert str(tmp_path) not in (tmp_path / "imported-from").read_text().splitlines()[-1]
+    assert "already in the store" in "".join(
+        vars(pie(*command, spec, "--out", out, **options))[k] for k in ("stdout", "stderr")
+    )
+    put(tmp_path / "specs/table.csv", 2)
+    pie(*command, spec, "--out", out, **options)
+    assert set(results(out)["ess"].dropna()) == {len(PLACES) + 1}
+
+
+def test_two_people_with_specs_of_one_name_each_get_their_own(stack, tmp_path):
+    people, jobs = {"svm": tmp_path / "first", "logit": tmp_path / "second"}, {}
+    variables = {learner: os.environ | {"XDG_DATA_HOME": str(home)} for learner, home in people.items()}
+    for learner, home in people.items():
+        spec = write_spec(home, "sweep", games={"length": 50, "repeats": 1}, learners={learner: {}})
+        jobs[learner] = pie("submit", spec, "--wait", env=variables[learner]).stdout.split()[2].rstrip(".")
+    for learner, home in people.items():
+        for job in (jobs[learner], "sweep"):
+            pie("jobs", "fetch", job, "--out", home / job, env=variables[learner])
+            assert set(results(home / job)["learner"]) == {learner}
+            assert not (home / job / "stale.parquet").exists()
+        assert (
+            "already in the store"
+            in pie("submit", home / "sweep.yaml", "--wait", env=variables[learner]).stdout
+        )
+    assert "Several" in pie("jobs", "stop", "sweep", status=2).stderr
+    assert "Several" in pie("jobs", "fetch", "sweep", "--out", tmp_path / "third", status=2).stderr
 
 
 @pytest.mark.parametrize("stage", ["trials", "fits"])

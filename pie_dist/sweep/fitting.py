@@ -1,0 +1,163 @@
+"""What runs inside a task: make the games, fit them, and return outcomes. It writes nothing."""
+
+import pickle
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from pie_dist.cluster.workers import prepare_worker, time_limit
+from pie_dist.games.contract import check_game
+from pie_dist.games.families import FAMILIES
+from pie_dist.games.game import DEFAULT_ALPHA, Game
+from pie_dist.learners.seeding import seeded_globals
+from pie_dist.registry import load_class
+from pie_dist.scoring.evaluation import Evaluation, Method, Outcome, Part, outcomes_of_error, warm_up_scoring
+from pie_dist.scoring.splits import hold_out
+from pie_dist.scoring.validation import cross_validate, for_tuning
+from pie_dist.settings import defaults_of
+from pie_dist.sweep.own_code.recording import Recording, active_recording
+from pie_dist.sweep.own_code.workspace import Inputs, Workspace
+from pie_dist.sweep.plan import game_seed
+from pie_dist.sweep.revisions import is_users
+from pie_dist.sweep.spec import KNOWN_LEARNERS
+from pie_dist.sweep.work import Fits, Work
+
+_CACHED_VALUES = 20_000_000
+_CACHED_GAMES = 256
+_CACHED_RECORDINGS = 32
+_LEAST_IMPORT_SECONDS = 120
+
+_games: dict[tuple[object, str, int], tuple[Game, int]] = {}
+_warm: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Share:
+    """Some players' parts of a `ShardedLearner`'s fit, or how that went wrong."""
+
+    parts: list[Part] | Outcome
+    inputs: Inputs
+
+
+def run(work: Work, numbers: Sequence[int], shares: Sequence[Share] = ()) -> Fits:
+    """These fits. A `ShardedLearner`'s may be finished from the `shares` of all its players."""
+    inputs = {name: state for share in shares for name, state in share.inputs.items()}
+    failure = next((share.parts for share in shares if isinstance(share.parts, Outcome)), None)
+    parts = [part for share in shares if isinstance(share.parts, list) for part in share.parts]
+    with _own_code(work) as used:
+        try:
+            fits = Fits.all_alike(work, numbers, failure) if failure else _fits(work, numbers, parts or None)
+        except Exception as error:
+            fits = Fits.all_alike(work, numbers, outcomes_of_error([0], error)[0])
+    return replace(fits, inputs=inputs | used())
+
+
+def run_share(work: Work, repeat: int, players: Sequence[int]) -> Share:
+    parts: list[Part] | Outcome
+    with _own_code(work) as used:
+        try:
+            parts = list(map(_evaluation(work, _method(work), repeat).part, players))
+        except Exception as error:
+            parts = outcomes_of_error([0], error)[0]
+    return Share(parts, used())
+
+
+def recording_of(work: Work) -> Recording:
+    """Settings that are not numbers may name files, so each combination of those has a record of its own."""
+    workspace = work.workspace or Workspace.of(Path.cwd())
+    return _recording(
+        workspace, frozenset(work.own_strings()), work.run, work.own_parts(ignoring=int | float)
+    )
+
+
+@lru_cache(maxsize=_CACHED_RECORDINGS)
+def _recording(workspace: Workspace, strings: frozenset[str], *identity: str) -> Recording:
+    return Recording(workspace, strings)
+
+
+@contextmanager
+def _own_code(work: Work) -> Iterator[Callable[[], Inputs]]:
+    """Let the user's code be imported. After the block, the result tells what it has used."""
+    prepare_worker()
+    warm_up_scoring()
+    if not (is_users(work.learner) or is_users(work.family)):
+        yield dict
+        return
+    recording = recording_of(work)
+    with recording.running():
+        yield recording.inputs
+
+
+def _fits(work: Work, numbers: Sequence[int], parts: list[Part] | None) -> Fits:
+    method = _method(work)
+    start, results = time.perf_counter(), []
+    for repeat, of_game in groupby(numbers, lambda number: number // work.n_players):
+        players = [number % work.n_players for number in of_game]
+        seed = game_seed(work.seed, work.identity, repeat)
+        try:
+            if work.folds is None:
+                outcomes = _evaluation(work, method, repeat).outcomes(players, parts)
+            else:
+                game, guard = for_tuning(_game(work, repeat)), partial(time_limit, work.time_limit)
+                outcomes = cross_validate(method, game, players, work.folds, seed, guard)
+        except Exception as error:
+            outcomes = outcomes_of_error(players, error)
+        results += [(repeat, seed, outcome) for outcome in outcomes]
+    return Fits(results, time.perf_counter() - start)
+
+
+def _method(work: Work) -> Method:
+    with time_limit(max(work.time_limit, _LEAST_IMPORT_SECONDS)):
+        cls = load_class(work.learner, KNOWN_LEARNERS, "class")
+        if work.family:
+            load_class(work.family, FAMILIES, "family")
+    settings = dict(work.settings)
+    alpha = DEFAULT_ALPHA if "alpha" in defaults_of(cls) else settings.pop("alpha", DEFAULT_ALPHA)
+    # A user's learner is fitted on the sweep's games only, where the time limit holds.
+    if work.kind not in _warm and not is_users(work.learner):
+        cls(**settings).warm_up()
+        _warm.add(work.kind)
+    return Method(cls, alpha, settings)
+
+
+def _evaluation(work: Work, method: Method, repeat: int) -> Evaluation:
+    game, seed = _game(work, repeat), game_seed(work.seed, work.identity, repeat)
+    guard = partial(time_limit, work.time_limit)
+    return Evaluation(method, game, hold_out(game), seed, work.keep_coefficients, guard)
+
+
+def _game(work: Work, repeat: int) -> Game:
+    """The game, from this worker's recent ones if it can: trials, learners and players all share games."""
+    seed = game_seed(work.seed, work.identity, repeat)
+    # A game from another recording's modules would hide what the family used to make it.
+    key = (active_recording() if is_users(work.family) else None, work.version + work.identity, seed)
+    if key not in _games:
+        room = _CACHED_VALUES - work.n_values
+        while _games and (len(_games) >= _CACHED_GAMES or sum(size for _, size in _games.values()) > room):
+            del _games[next(iter(_games))]
+        game = _generate(work, seed) if work.data is None else pickle.loads(_fetched(work.data))
+        _games[key] = game, work.n_values or _CACHED_VALUES
+    return _games[key][0]
+
+
+def _generate(work: Work, seed: int) -> Game:
+    family = load_class(work.family, FAMILIES, "family")
+    # A built-in family ends, but may first have to compile.
+    with time_limit(work.time_limit) if is_users(work.family) else nullcontext(), seeded_globals(seed):
+        game: Game = family(**work.family_settings).generate(np.random.default_rng(seed))
+        check_game(game, work.n_players)
+    return game
+
+
+def _fetched(data: object) -> bytes:
+    if isinstance(data, bytes):
+        return data
+    import ray
+
+    return ray.get(data)  # type: ignore[call-overload]

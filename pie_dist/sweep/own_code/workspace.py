@@ -1,0 +1,93 @@
+"""Where a user's code runs, and what state its inputs are in.
+
+An *input* has a name that means the same on a laptop and in a job's copy:
+
+    file:PATH           from the spec's folder
+    cwd:PATH            from the working directory
+    list:PATH/*.EXT     the names of those files
+    import:MODULE       the file that an import finds
+    revision:CLASS      a built-in class
+"""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Self
+
+from pie_dist.files.guard import file_digest
+from pie_dist.sweep.fingerprints import digest
+from pie_dist.sweep.own_code.places import is_library
+from pie_dist.sweep.own_code.source import read_source
+from pie_dist.sweep.revisions import revision
+
+Inputs = dict[str, str]
+"""The hash of each input, which is empty for one that does not exist."""
+CHANGED = "changed"
+"""In the place of a hash, for a file that was read in two states."""
+LAYOUT = "pie-workspace.json"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """`folder` is the spec's, and `roots` are where the user's imports look.
+
+    Files under `base` are named from `folder`, so that a project can be moved or copied as a whole.
+    """
+
+    folder: Path
+    cwd: Path
+    roots: tuple[Path, ...]
+    base: Path
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        """This process's, for a spec in `folder`; or the one that a job brought along in that folder."""
+        if (folder / LAYOUT).is_file():
+            spec, cwd, *roots = (folder / each for each in json.loads((folder / LAYOUT).read_bytes()))
+            return cls(spec, cwd, tuple(roots), folder)
+        others = [
+            root for entry in sys.path if (root := Path(entry).resolve()).is_dir() and not is_library(root)
+        ]
+        return cls(folder, Path.cwd(), tuple(dict.fromkeys([folder, *others])), Path(*folder.parts[:2]))
+
+    def name(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder) if path.is_relative_to(self.base) else path).as_posix()
+
+    def path(self, name: str) -> Path | None:
+        """The file behind an input, if it is one."""
+        kind, _, place = name.partition(":")
+        if kind == "import":
+            found = PathFinder.find_spec(place, list(map(str, self.roots)))
+            return Path(found.origin) if found and found.origin else None
+        start = {"file": self.folder, "cwd": self.cwd}.get(kind)
+        return start and normalised(start / place)
+
+    def state(self, name: str) -> str:
+        """An input's hash as things stand."""
+        kind, _, place = name.partition(":")
+        if kind == "revision":
+            return str(revision(place))
+        if kind == "list":
+            return digest(sorted(each.name for each in self.listed(name)))
+        return content_digest(self.path(name))
+
+    def listed(self, name: str) -> list[Path]:
+        pattern = normalised(self.folder / name.removeprefix("list:"))
+        return [each for each in pattern.parent.glob(pattern.name) if each.is_file() and each.name[0] != "."]
+
+
+def normalised(path: str | Path) -> Path:
+    """Absolute, but with its links: resolved, a link that is later pointed elsewhere would go unnoticed."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def content_digest(path: Path | None) -> str:
+    try:
+        if path is None or not path.is_file():
+            return ""
+        return read_source(path).digest if path.suffix == ".py" else file_digest(path)[:20]
+    except OSError:
+        return ""

@@ -1,0 +1,132 @@
+"""What a worker is told to do, and what it answers."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pie_dist.games.game import Game
+from pie_dist.learners.base import ShardedLearner
+from pie_dist.scoring.evaluation import Outcome
+from pie_dist.scoring.splits import Folds
+from pie_dist.sweep.own_code.workspace import Inputs, Workspace
+from pie_dist.sweep.plan import Cell, Plan, game_seed
+from pie_dist.sweep.revisions import is_users
+
+
+@dataclass(frozen=True)
+class Work:
+    """All that a worker needs to fit a cell, or with `folds` to cross-validate a candidate.
+
+    A fit is known by its number, repeat × players + player. Classes go by name, so that a worker imports
+    them itself.
+
+    Attributes:
+        data: a pickled game, or Ray's reference to one.
+        workspace: where the user's code is. None says that Ray has put it in the worker's folder.
+        run: tells this run from earlier ones on the same workers, whose modules may since have been edited.
+    """
+
+    learner: str
+    settings: dict[str, Any]
+    joint: bool
+    sharded: bool
+    family: str
+    family_settings: dict[str, Any]
+    data: Any
+    seed: int
+    identity: str
+    version: str
+    n_players: int
+    n_values: int
+    workspace: Workspace | None
+    run: str
+    time_limit: float
+    keep_coefficients: bool
+    folds: Folds | None = None
+
+    def having(self, settings: dict[str, Any]) -> "Work":
+        return replace(self, settings=self.settings | settings)
+
+    @property
+    def kind(self) -> str:
+        """The learner and the settings that choose its code, as opposed to its numbers."""
+        return _described(self.learner, self.settings, float)
+
+    def own_parts(self, ignoring: Any) -> str:
+        """The user's own classes, and those of their settings that are not of the type `ignoring`."""
+        return "".join(_described(name, settings, ignoring) for name, settings in self._own)
+
+    def own_strings(self) -> Iterator[str]:
+        return _strings([settings for _, settings in self._own])
+
+    @property
+    def _own(self) -> list[tuple[str, dict[str, Any]]]:
+        parts = [(self.learner, self.settings), (self.family, self.family_settings)]
+        return [part for part in parts if is_users(part[0])]
+
+
+class Works:
+    """Makes each cell's `Work`. Each data set goes through `share` once."""
+
+    def __init__(self, plan: Plan, share: Callable[[Game], Any], shipped: bool = False) -> None:
+        self._spec, self._share, self._run = plan.spec, share, uuid.uuid4().hex
+        self._workspace = None if shipped else plan.workspace
+        self._data: dict[str, Any] = {}
+
+    def of(self, cell: Cell) -> Work:
+        scenario = cell.scenario
+        if scenario.game is not None and scenario.identity not in self._data:
+            self._data[scenario.identity] = self._share(scenario.game)
+        return Work(
+            learner=cell.learner.name,
+            settings=cell.settings,
+            joint=cell.joint,
+            sharded=issubclass(cell.learner.cls, ShardedLearner),
+            family=scenario.family,
+            family_settings=scenario.settings or {},
+            data=self._data.get(scenario.identity),
+            seed=scenario.seed,
+            identity=scenario.identity,
+            version=scenario.version,
+            n_players=len(scenario.players),
+            n_values=scenario.n_values,
+            workspace=self._workspace if cell.has_own_code else None,
+            run=self._run,
+            time_limit=self._spec.time_limit,
+            keep_coefficients=self._spec.payoffs,
+        )
+
+
+@dataclass(frozen=True)
+class Fits:
+    """The outcomes of some of a `Work`'s fits, each with its repeat and its game's seed."""
+
+    outcomes: list[tuple[int, int, Outcome]]
+    seconds: float = 0.0
+    node: str = ""
+    inputs: Inputs = field(default_factory=dict)
+
+    @classmethod
+    def all_alike(cls, work: Work, numbers: Sequence[int], outcome: Outcome) -> "Fits":
+        fits = (divmod(number, work.n_players) for number in numbers)
+        return cls([(r, game_seed(work.seed, work.identity, r), replace(outcome, player=p)) for r, p in fits])
+
+    def unless(self, objection: str) -> "Fits":
+        """These fits as failures, if there is an objection to them."""
+        if not objection:
+            return self
+        failures = [(r, seed, Outcome(each.player, "failed", objection)) for r, seed, each in self.outcomes]
+        return replace(self, outcomes=failures)
+
+
+def _described(name: str, settings: dict[str, Any], ignoring: Any) -> str:
+    return f"{name}{[(key, value) for key, value in sorted(settings.items()) if not isinstance(value, ignoring)]}"
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
