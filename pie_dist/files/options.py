@@ -11,7 +11,7 @@ from datetime import date
 from itertools import pairwise
 from typing import Any, Literal, Self, get_args
 
-from pie_dist.errors import InputError, suggest
+from pie_dist.errors import InputError, brief, suggest
 from pie_dist.games.game import StateName
 
 Names = tuple[str, ...]
@@ -119,7 +119,7 @@ class TableOptions:
                 if value is not None:
                     parsed[name] = parsers[name](value)
             except ValueError as wanted:
-                raise InputError(f"{prefix}{name}: {value!r} is not allowed. {wanted}") from None
+                raise InputError(f"{prefix}{name}: {brief(value)} is not allowed. {wanted}") from None
         return cls(**parsed, prefix=prefix)
 
     @property

@@ -1,5 +1,6 @@
 """A spec's `data` block: checked at once, and read only when its games are wanted."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +56,8 @@ def data_source(block: Mapping[str, Any], where: str, folder: Path) -> DataSourc
 
 def existing(path: Path, field: str = "") -> Path:
     """`path`, or an error that names the nearest file beside it."""
-    if not path.is_file():
+    # Path.is_file raises on a name that is too long for the system.
+    if not os.path.isfile(path):  # noqa: PTH113
         beside = sorted(each.name for each in path.parent.glob("*") if each.is_file())
         raise InputError(
             f"{field}{': t' if field else 'T'}here is no file {path}. {suggest(path.name, beside)}"

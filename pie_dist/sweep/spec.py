@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
-from ruamel.yaml import YAML, YAMLError
 
-from pie_dist.errors import InputError, suggest
+from pie_dist.errors import InputError, brief, suggest
 from pie_dist.files.source import DataSource, data_source
-from pie_dist.files.text import read_text
 from pie_dist.games.families import FAMILIES
 from pie_dist.learners import BASELINES, LEARNERS
 from pie_dist.learners.base import JointLearner
@@ -28,6 +26,7 @@ from pie_dist.settings import (
     check_value,
     defaults_of,
 )
+from pie_dist.sweep.document import read_document
 
 KNOWN_LEARNERS = LEARNERS | BASELINES
 DEFAULT_REPEATS = 10
@@ -115,11 +114,7 @@ def read_spec(path: Path) -> Spec:
     """Read and check a sweep file. Call it inside `importable`, for the user's own classes."""
     if not path.is_file():
         raise InputError(f"There is no sweep file {path}. {suggest(path.name, _yaml_names(path.parent))}")
-    try:
-        document = YAML(typ="safe", pure=True).load(read_text(path))
-    except YAMLError as error:
-        problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise InputError(f"{path} is not valid YAML: {problem.split(' To suppress')[0]}") from None
+    document = read_document(path)
     try:
         return _spec(_mapping(document, "The file"), path)
     except InputError as error:
@@ -261,7 +256,7 @@ def natural_order(value: Any) -> tuple[int, Any]:
 
 def _mapping(value: Any, where: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise InputError(f"{where} must hold `key: value` pairs, not {value!r}.")
+        raise InputError(f"{where} must hold `key: value` pairs, not {brief(value)}.")
     return {str(key): entry for key, entry in value.items()}
 
 
