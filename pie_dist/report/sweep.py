@@ -4,9 +4,11 @@ import math
 
 import pandas as pd
 
+from pie_dist.errors import MAX_NAMES_LISTED
 from pie_dist.report.page import Section, write_report
+from pie_dist.report.ranking import rank
 from pie_dist.report.sweep_charts import box_charts, runtime_charts, tuning_charts
-from pie_dist.report.sweep_summary import Sweep, problems, rank, readable, summarise
+from pie_dist.report.sweep_summary import Sweep, problems, readable, summarise
 from pie_dist.scoring.names import LOWER_IS_BETTER, METRICS
 
 
@@ -20,7 +22,8 @@ def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
         "bootstrap over games; a single game gives none."
     )
     if len(ranking) and (unranked := sorted(set(summary["learner"]) - set(ranking["learner"]))):
-        how_ranked += f" Not ranked, having no {headline}: {', '.join(unranked)}."
+        more = f" and {len(unranked) - MAX_NAMES_LISTED:,} more" if len(unranked) > MAX_NAMES_LISTED else ""
+        how_ranked += f" Not ranked, having no {headline}: {', '.join(unranked[:MAX_NAMES_LISTED])}{more}."
     glossary = pd.DataFrame({"metric": sweep.metrics, "meaning": [METRICS[name] for name in sweep.metrics]})
     sections = [
         Section("Ranking", [how_ranked, ranking] if len(ranking) else []),

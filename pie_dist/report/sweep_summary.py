@@ -1,4 +1,4 @@
-"""A sweep's results as a reader wants them: each cell's quartiles, and a ranking of the learners."""
+"""A sweep's results as a reader wants them: each cell's quartiles, and what went wrong."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from pie_dist.arrays import Floats
 from pie_dist.report.page import cell_text
-from pie_dist.scoring.names import LOWER_IS_BETTER, METRICS
+from pie_dist.scoring.names import METRICS
 
 STATUSES = ("ok", "degenerate", "unconverged", "skipped", "failed")
-_REPLICATES = 2000
-_MOST_RESAMPLED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +40,9 @@ class Sweep:
         """The results, without their constant columns or unused metrics. `cell` is a row number of `cells`."""
         file, labels = self.folder / "results.parquet", ["cell", "player", "status", "message"]
         used = [name for name in METRICS if pq.read_table(file, columns=[name]).drop_null().num_rows]
-        fits = pq.read_table(file, columns=[*labels, "repeat", *used], read_dictionary=labels).to_pandas()
+        fits = pq.read_table(
+            file, columns=[*labels, "repeat", "game_seed", *used], read_dictionary=labels
+        ).to_pandas()
         fits["cell"] = fits["cell"].cat.set_categories(self.cells["cell"].tolist()).cat.codes
         return fits
 
@@ -114,60 +113,6 @@ def readable(summary: pd.DataFrame, most_metrics: int = len(METRICS)) -> pd.Data
         for row in summary.to_dict("records")
     ]
     return table.loc[:, (table != "").any()]
-
-
-def rank(sweep: Sweep, metric: str) -> pd.DataFrame:
-    """Learners in order, each with its gap to the first and a 95% bootstrap interval for that gap.
-
-    Two learners are compared on the fits that both scored, averaged within each game, and games are what is
-    resampled. The order is that of each learner's mean lead over the others, so that one which sat out the
-    hard games gains nothing by it. One that shares no game with another has no rank.
-    """
-    fits = sweep.fits.loc[sweep.fits[metric].notna(), ["cell", "repeat", "player", metric]]
-    series, names = pd.factorize(sweep.series())
-    scenario = pd.factorize(sweep.described(sweep.fields))[0]
-    game = pd.factorize(scenario[fits["cell"]] * (fits["repeat"].max() + 1) + fits["repeat"])[0]
-    slot = pd.factorize(game * len(fits["player"].cat.categories) + fits["player"].cat.codes)[0]
-    scores, game_of = np.full((len(names), slot.max() + 1), np.nan), np.zeros(slot.max() + 1, dtype=int)
-    scores[series[fits["cell"]], slot], game_of[slot] = fits[metric], game
-
-    def by_game(values: Floats) -> Floats:
-        known = ~np.isnan(values)
-        counts = np.bincount(game_of[known])
-        return np.bincount(game_of[known], values[known])[counts > 0] / counts[counts > 0]
-
-    def lead(i: int) -> float:
-        gaps = [gap.mean() for j in ranked if j != i and len(gap := by_game(scores[i] - scores[j]))]
-        return float(np.mean(gaps)) * (-1 if metric in LOWER_IS_BETTER else 1) if gaps else -np.inf
-
-    ranked = [i for i in range(len(names)) if not np.isnan(scores[i]).all()]
-    leads = {i: lead(i) for i in ranked}
-    order, rows = sorted(ranked, key=lambda i: -leads[i]), []
-    for place, i in enumerate(order, 1):
-        own, gaps = by_game(scores[i]), by_game(scores[i] - scores[order[0]])
-        row = {
-            "rank": place if leads[i] > -np.inf else None,
-            "learner": names[i],
-            "games": len(own),
-            f"mean {metric}": own.mean(),
-        }
-        if place > 1 and len(gaps):
-            low, high = bootstrap_interval(gaps)
-            row |= {"gap to first": gaps.mean(), "low": low, "high": high, "games shared": len(gaps)}
-        rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def bootstrap_interval(values: Floats) -> tuple[float, float]:
-    """A 95% percentile interval for the mean. Of very many values, fewer are drawn and the spread rescaled."""
-    if len(values) < 2:
-        return np.nan, np.nan
-    drawn = min(len(values), _MOST_RESAMPLED)
-    means = np.random.default_rng(0).choice(values, (_REPLICATES, drawn)).mean(axis=1)
-    low, high = values.mean() + (np.quantile(means, (0.025, 0.975)) - values.mean()) * np.sqrt(
-        drawn / len(values)
-    )
-    return float(low), float(high)
 
 
 def untuned(sweep: Sweep) -> pd.DataFrame:

@@ -1,9 +1,14 @@
+from statistics import mean
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import sem
 
-from pie_dist.report.sweep_summary import Sweep, bootstrap_interval, rank
+from pie_dist.report import ranking as ranking_module
+from pie_dist.report.ranking import MAX_RIVAL_GROUPS, bootstrap_interval, rank
+from pie_dist.report.sweep_summary import Sweep
 from pie_dist.scoring.names import METRICS
 
 
@@ -11,12 +16,95 @@ def sweep_of(folder, scores):
     """One cell a learner, with one player, and a score for each game."""
     fits = pd.DataFrame(scores).melt(var_name="cell", value_name="nscc", ignore_index=False)
     fits = fits.reset_index(names="repeat").assign(player="p1", status="ok", message="")
+    fits["game_seed"] = fits["repeat"]
     fits.assign(**{name: np.nan for name in METRICS if name != "nscc"}).to_parquet(folder / "results.parquet")
     cells, nothing = (
         pd.DataFrame({"cell": list(scores), "learner": list(scores)}),
         {name: [] for name in scores},
     )
     return Sweep(folder, "test", cells, [], [], nothing, nothing, len(fits), [])
+
+
+def sweep_of_array(folder, scores, metric="nscc", shared_games=False):
+    """`scores` has the axes learner, scenario, repeat and player."""
+    learner, scenario, repeat, player = np.indices(scores.shape).reshape(4, -1)
+    fits = pd.DataFrame({"learner": learner.astype(str), "noise": scenario, "repeat": repeat})
+    fits = fits.assign(
+        cell=fits["learner"] + "-" + scenario.astype(str),
+        player=player.astype(str),
+        game_seed=repeat if shared_games else scenario * scores.shape[2] + repeat,
+        status="ok",
+        message="",
+        **dict.fromkeys(METRICS, np.nan) | {metric: scores.ravel()},
+    )
+    fits.to_parquet(folder / "results.parquet")
+    cells = fits[["cell", "learner", "noise"]].drop_duplicates(ignore_index=True)
+    nothing = {cell: [] for cell in cells["cell"]}
+    return Sweep(folder, "test", cells, ["noise"], ["noise"], nothing, nothing, len(fits), [])
+
+
+def by_game(values, shared_games):
+    games = {}
+    for (scenario, repeat, _), value in np.ndenumerate(values):
+        if not np.isnan(value):
+            games.setdefault(repeat if shared_games else (scenario, repeat), []).append(value)
+    return [mean(each) for each in games.values()]
+
+
+def leads_of_every_pair(scores, shared_games):
+    leads = {}
+    for i, own in enumerate(scores):
+        gaps = [by_game(own - other, shared_games) for j, other in enumerate(scores) if j != i]
+        if any(gaps):
+            leads[i] = mean(mean(each) for each in gaps if each)
+    return leads
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("missing", [0, 0.1, 0.8])
+@pytest.mark.parametrize("shared_games", [False, True])
+def test_the_ranking_is_that_of_comparing_every_pair(tmp_path, seed, missing, shared_games):
+    rng = np.random.default_rng(seed)
+    scores = rng.random((12, 3, 3, 2))
+    # Learners share their holes, as they do where a game is too large for several of them.
+    holes = (rng.random((5, 3, 3, 2)) < missing) | (rng.random((5, 3, 1, 1)) < missing / 2)
+    scores[holes[rng.integers(5, size=12)]] = np.nan
+    metric, sign = ("log_loss", -1) if seed % 2 else ("nscc", 1)
+    ranking = rank(sweep_of_array(tmp_path, scores, metric, shared_games), metric)
+    leads = leads_of_every_pair(sign * scores, shared_games)
+    order = sorted(leads, key=leads.get, reverse=True)
+    assert ranking.dropna(subset="rank")["learner"].tolist() == list(map(str, order))
+    for row in ranking.to_dict("records"):
+        own = scores[int(row["learner"])]
+        means, gaps = by_game(own, shared_games), by_game(own - scores[order[0]], shared_games)
+        assert (row["games"], row[f"mean {metric}"]) == (len(means), pytest.approx(mean(means)))
+        if gaps and row["rank"] != 1:
+            assert (row["games shared"], row["gap to first"]) == (len(gaps), pytest.approx(mean(gaps)))
+        else:
+            assert np.isnan(row["gap to first"])
+
+
+def test_scenarios_that_share_their_games_are_no_more_evidence_than_one(tmp_path):
+    scores = np.random.default_rng(0).random((2, 1, 8, 2))
+    once = rank(sweep_of_array(tmp_path, scores), "nscc")
+    copies = rank(sweep_of_array(tmp_path, scores.repeat(5, axis=1), shared_games=True), "nscc")
+    pd.testing.assert_frame_equal(copies, once)
+
+
+def test_scattered_failures_among_many_learners_need_few_comparisons(tmp_path):
+    rng, n_learners = np.random.default_rng(0), 8 * MAX_RIVAL_GROUPS
+    skill = rng.permutation(n_learners) / n_learners
+    scores = skill[:, None, None, None] + rng.random((1, 2, 10, 3))
+    scores[rng.random(scores.shape) < 0.1] = np.nan
+    # The last two meet only each other.
+    scores[:-2, 1] = scores[-2:, 0] = np.nan
+    compare = ranking_module._Scores.by_learner
+    with patch.object(ranking_module._Scores, "by_learner", autospec=True, side_effect=compare) as counted:
+        ranking = rank(sweep_of_array(tmp_path, scores), "nscc")
+    assert counted.call_count < 2 * MAX_RIVAL_GROUPS
+    assert ranking["rank"].count() == n_learners
+    order = [each for each in map(int, ranking["learner"]) if each < n_learners - 2]
+    assert order == np.argsort(-skill[:-2]).tolist()
 
 
 def test_pairing_reveals_a_small_steady_gap(tmp_path):
