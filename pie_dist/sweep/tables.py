@@ -128,8 +128,9 @@ def _stale(store: Store, cells: Sequence[CellRecord]) -> Iterator[pa.Table]:
     for cell in ever:
         fits = store.read("fits", cell.fits, _STORED)
         fits = fits.filter(pc.field("number") >= n_current.get(cell.fits, 0))
-        table = _results(cell, fits, types)
-        yield table.append_column("store_key", pa.repeat(cell.fits, len(table)))
+        if len(fits):
+            table = _results(cell, fits, types)
+            yield table.append_column("store_key", pa.repeat(cell.fits, len(table)))
 
 
 def _write(path: Path, tables: Iterable[pa.Table], unless_empty: bool = False) -> int:
@@ -154,18 +155,24 @@ def _write(path: Path, tables: Iterable[pa.Table], unless_empty: bool = False) -
 def _column_types(records: Sequence[Mapping[str, Any]]) -> dict[str, pa.DataType]:
     """One type for each column: its values' own where they agree, and otherwise text."""
     seen: dict[str, set[type]] = {}
+    largest: dict[str, int] = {}
     for record in records:
         for name, value in record.items():
             seen.setdefault(name, set()).update([] if value is None else [type(value)])
+            if isinstance(value, int):
+                largest[name] = max(largest.get(name, 0), abs(value))
 
-    def common(kinds: set[type]) -> pa.DataType:
+    def common(kinds: set[type], largest_integer: int) -> pa.DataType:
+        # Arrow refuses an integer that its column cannot hold exactly.
+        if largest_integer >= (2**63 if kinds == {int} else 2**53):
+            return pa.string()
         if kinds == {bool}:
             return pa.bool_()
         if kinds == {int}:
             return pa.int64()
         return pa.float64() if kinds <= {int, float} else pa.string()
 
-    return {name: common(kinds) for name, kinds in seen.items()}
+    return {name: common(kinds, largest.get(name, 0)) for name, kinds in seen.items()}
 
 
 def _scalar(value: Any, kind: pa.DataType) -> pa.Scalar:
