@@ -65,6 +65,8 @@ def _spelling_advice(value: Any, error_type: str) -> str:
     """The remedy for a value that was meant as the right type, but is spelt as another."""
     if error_type == "string_type" and isinstance(value, date | int | float):
         return "It must be text, so put it in quotes."
+    if error_type == "int_type" and isinstance(value, float) and value.is_integer():
+        return "Write a whole number in digits alone, as in 1000."
     if not isinstance(value, str):
         return ""
     if error_type in ("bool_type", "value_error") and _YES_OR_NO.fullmatch(value):

@@ -6,13 +6,13 @@ therefore measured as a graph, in which each part occurs once, before any value 
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from pie_dist.errors import NUMBER_ADVICE, InputError, brief, shorten
 from pie_dist.files.text import read_text
@@ -86,7 +86,7 @@ def _measure(node: Node, yaml: YAML, seen: dict[Node, _Extent | None]) -> _Exten
         _check_scalar(node, yaml)
         extent = _Extent(len(node.value) + 1, 0)
     else:
-        children = [each for pair in node.value for each in pair] if node.id == "mapping" else node.value
+        children = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
         below = [_measure(child, yaml, seen) for child in children]
         extent = _Extent(1 + sum(e.size for e in below), 1 + max((e.depth for e in below), default=0))
         _check_extent(node, extent)
@@ -133,7 +133,7 @@ def _check_collection(node: Node) -> None:
         raise _at(node, f"the tag {brief(str(node.tag))} has no meaning in a sweep file. Remove it.")
     if isinstance(node, MappingNode):
         _check_keys(node)
-    elif node.flow_style:
+    elif isinstance(node, SequenceNode) and node.flow_style:
         _check_commas(node.value)
 
 
@@ -192,6 +192,8 @@ def _syntax_problem(error: Exception, text: str) -> str:
     lines = "\n".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1])
     words = re.split(r"[ \r\n\[{]", lines)
     advice = "Replace the tabs with spaces." if "\t" in lines else max(map(_lookalike_advice, words))
+    if "```" in lines:
+        advice = "Remove the lines of ``` around the sweep."
     place = f"at line {mark.line + 1}, column {mark.column + 1}"
     return f"{shorten(str(error.problem))} {place}{context}. {advice or 'Check the indentation, brackets and quotes.'}"
 
