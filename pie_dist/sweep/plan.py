@@ -7,7 +7,7 @@ on its order and a spec can grow without disturbing what is done.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args
@@ -164,6 +164,7 @@ def load_plan(path: Path) -> Plan:
 def _expand(spec: Spec, workspace: Workspace) -> Plan:
     _check_cells(sum(_n_cells(block, spec) for block in spec.blocks))
     chosen: dict[str, dict[str, Scenario]] = {}
+    version = cache(code_version)
     for block in spec.blocks:
         for scenario in _synthetic(block, spec) if isinstance(block, GamesBlock) else _observed(block, spec):
             by_label = chosen.setdefault(scenario.identity, {})
@@ -171,12 +172,13 @@ def _expand(spec: Spec, workspace: Workspace) -> Plan:
                 # Blocks may overlap. Their games are the same, so the longer run covers both.
                 if label not in by_label or by_label[label].repeats < scenario.repeats:
                     by_label[label] = scenario
-    codes = {label: code_version(block.name, block.cls) for label, block in spec.learners.items()}
     cells = {
         cell.id: cell
         for by_label in chosen.values()
         for label, scenario in by_label.items()
-        for cell in _cells(scenario, spec.learners[label], codes[label])
+        for cell in _cells(
+            scenario, spec.learners[label], version(spec.learners[label].name, spec.learners[label].cls)
+        )
     }
     _check_cells(len(cells))
     plan = Plan(spec, tuple(sorted(cells.values(), key=_order)), workspace)

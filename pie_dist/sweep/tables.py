@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -130,20 +131,18 @@ def _stale(store: Store, cells: Sequence[CellRecord]) -> Iterator[pa.Table]:
 
 def _write(path: Path, tables: Iterable[pa.Table], unless_empty: bool = False) -> int:
     n_rows, writer, waiting = 0, None, []
-    with path.open("wb") as file:
+    with ExitStack() as stack:
         for table in tables:
-            writer = writer or pq.ParquetWriter(file, table.schema)
+            writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))
             waiting.append(table)
             if (n_rows + len(table)) // _ROW_GROUP > n_rows // _ROW_GROUP:
                 writer.write_table(pa.concat_tables(waiting))
                 waiting = []
             n_rows += len(table)
-        if writer is not None:
-            with writer:
-                if waiting:
-                    writer.write_table(pa.concat_tables(waiting))
+        if writer and waiting:
+            writer.write_table(pa.concat_tables(waiting))
     if unless_empty and not n_rows:
-        path.unlink()
+        path.unlink(missing_ok=True)
     return n_rows
 
 
