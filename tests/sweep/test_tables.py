@@ -18,5 +18,5 @@ def test_a_setting_too_large_for_a_numeric_column_becomes_text(tmp_path, values,
         for cell in cells:
             store.add("fits", cell.fits, [{"number": 0, "status": "ok"}])
         store.flush()
-        write_tables(store, Manifest("test", {}, [], [], cells))
+        write_tables(store, Manifest("test", {}, [], [], cells), tmp_path)
     assert pd.read_parquet(tmp_path / "results.parquet")["salt"].tolist() == written
