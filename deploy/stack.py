@@ -32,7 +32,7 @@ from pathlib import Path
 
 import psutil
 
-from pie_dist.cluster.connection import QUIET_RAY
+from pie_dist.cluster.connection import QUIET_RAY, folder_for_sockets
 from pie_dist.cluster.janitor import end
 from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
 
@@ -72,7 +72,7 @@ class Stack:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self.settings = folder, settings
         # Ray's sockets lie under this folder, and a socket's path must be short.
-        self.ray_folder = Path(tempfile.gettempdir(), f"pie-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}")
+        self.ray_folder = Path(folder_for_sockets(), f"pie-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}")
 
     @property
     def client_variables(self) -> dict[str, str]:

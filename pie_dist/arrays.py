@@ -17,7 +17,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` with numba on first call, and keep the result on disk.
+    """Compile `function` with numba on first call, and keep the result on disk if that can be done.
 
     Sums may be reordered, which lets loops vectorise; NaN and infinity keep their meaning.
     Importing numba takes 0.3 s, so modules that a spec check loads import their kernels where they call them.
@@ -26,8 +26,19 @@ def kernel(function: _Function) -> _Function:
 
     # numba checks only the function's own file, and would keep a stale copy of a kernel called from another.
     function.__qualname__ += f"_{_kernels_checksum():x}"
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(_Function, njit(**options)(function))
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return cast(_Function, njit(cache=can_cache(function), **options)(function))
+
+
+def can_cache(function: Callable[..., Any]) -> bool:
+    """Whether numba has a folder to write in: NUMBA_CACHE_DIR, beside the source, or in the user's home."""
+    from numba.core.caching import FunctionCache
+
+    try:
+        FunctionCache(function)
+    except RuntimeError:
+        return False
+    return True
 
 
 @cache

@@ -9,14 +9,30 @@ import gc
 import io
 import signal
 import sys
-from typing import NoReturn
+import traceback
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from pie_dist.cli import ids, infer, jobs, simulate, sweep
+from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # A usage error repeats the stray argument, which may be an address with its password.
+            if isinstance(message := vars(error).get("message"), str):
+                vars(error)["message"] = redact(message)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Learn players' payoffs from what they did, and compare the methods that do so.",
     no_args_is_help=True,
     add_completion=False,
@@ -35,8 +51,8 @@ def main() -> None:
             errors="replace"
         )  # A label that the terminal cannot show must not end a command.
     # Being told to stop unwinds like Ctrl-C, which leaves no process behind.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) != signal.SIG_IGN:
+    for name in ("SIGTERM", "SIGHUP"):
+        if (stop := getattr(signal, name, None)) and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="pie")
@@ -49,10 +65,12 @@ def main() -> None:
                 1,
             )
         if error.filename is None:
-            raise
+            sys.exit(redact(traceback.format_exc()))
         _fail(f"{error.filename}: {error.strerror}.", 2)
+    except Exception:
+        sys.exit(redact(traceback.format_exc()))
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
+    print(f"Error: {redact(message)}", file=sys.stderr)
     sys.exit(status)

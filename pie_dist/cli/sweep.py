@@ -112,8 +112,8 @@ def _print_plan(plan: "Plan") -> None:
 
 def _print_result(result: "SweepResult") -> None:
     from pie_dist.report.sweep_summary import readable
+    from pie_dist.sweep.mlflow_database import default_database
     from pie_dist.sweep.mlflow_view import link
-    from pie_dist.sweep.tracking_uri import default_database
 
     table = readable(result.summary, most_metrics=4)
     print("\nMedians, with quartiles:")
@@ -137,5 +137,5 @@ def _print_result(result: "SweepResult") -> None:
     elif tracking.database is None:
         print(f"MLflow:  {link(tracking.uri, result.logged.experiment_id)}")
     else:
-        usual = tracking.database == default_database().resolve()
+        usual = tracking.database == default_database()
         print(f"MLflow:  pie ui{'' if usual else f' --tracking-uri {shlex.quote(tracking.uri)}'}")

@@ -14,13 +14,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-
-import psutil
 
 import pie_dist
 from pie_dist.cluster import janitor
-from pie_dist.cluster.secrets import redact
+from pie_dist.cluster.secrets import host_and_port, redact
 from pie_dist.errors import InputError
 
 ANSWER_SECONDS = 4
@@ -33,6 +30,7 @@ QUIET_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -40,6 +38,8 @@ QUIET_RAY = {
 }
 # A task has one processor, and sums in another order on more threads.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# A socket's path may have about 100 bytes, and our folders and Ray's own names take the rest.
+MAX_TEMPORARY_PATH_BYTES = 22
 
 
 def resolve_address(address: str | None) -> str | None:
@@ -47,20 +47,20 @@ def resolve_address(address: str | None) -> str | None:
     address = address or os.environ.get("RAY_ADDRESS")
     if not address or address == "local":
         return None
-    if "://" in address:
+    if address == "auto":
+        return address
+    if (place := host_and_port(address)) is None:
         raise InputError(
-            f"`pie sweep` joins Ray from its head node, at HOST:PORT or 'auto', not at {redact(address)}. "
+            "`pie sweep` joins Ray from its head node: --address or RAY_ADDRESS must be HOST:PORT or 'auto'. "
             "From another machine, use `pie submit --address http://HEAD:8265`."
         )
-    if address != "auto":
-        try:
-            parts = urlsplit(f"//{address}")
-            socket.create_connection((parts.hostname, parts.port or 0), ANSWER_SECONDS).close()
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Ray does not answer at {redact(address)} ({error}). Give the HOST:PORT that `ray start --head` "
-                "printed, or leave out --address and RAY_ADDRESS to run on this machine."
-            ) from None
+    try:
+        socket.create_connection(place, ANSWER_SECONDS).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Ray does not answer at {address} ({error}). Give the HOST:PORT that `ray start --head` "
+            "printed, or leave out --address and RAY_ADDRESS to run on this machine."
+        ) from None
     return address
 
 
@@ -70,13 +70,11 @@ def connected(address: str | None, modules: Sequence[Path], workers: int | None 
 
     `modules` are the user's own files and packages, which a cluster's workers are sent along with pie_dist.
     """
-    with environment(QUIET_RAY), ExitStack() as stack:
+    with environment(QUIET_RAY | {"HOME": _users_home()}), ExitStack() as stack:
         import ray
 
         stack.enter_context(quiet_logs())
         if not ray.is_initialized():
-            if threading.current_thread() is threading.main_thread():
-                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
             stack.enter_context(_embedded(workers) if address is None else _joined(address, modules))
         yield
 
@@ -109,6 +107,20 @@ def package_folder() -> Path:
     return Path(pie_dist.__file__).parent
 
 
+def folder_for_sockets() -> str:
+    """A folder for temporary files whose path is short enough for Ray's sockets, as a scheduler's seldom is."""
+    if os.name == "nt":  # There Ray uses TCP.
+        return tempfile.gettempdir()
+    for folder in filter(None, (os.environ.get("RAY_TMPDIR"), tempfile.gettempdir(), "/tmp")):
+        path = Path(folder).absolute()
+        if len(bytes(path)) <= MAX_TEMPORARY_PATH_BYTES and os.access(path, os.W_OK):
+            return str(path)
+    raise InputError(
+        f"Ray's sockets need a folder whose path has at most {MAX_TEMPORARY_PATH_BYTES} characters, and /tmp "
+        "cannot be written. Set RAY_TMPDIR to such a folder."
+    )
+
+
 @contextmanager
 def _embedded(workers: int | None) -> Iterator[None]:
     import ray
@@ -119,22 +131,20 @@ def _embedded(workers: int | None) -> Iterator[None]:
 
     # The token keeps the machine's other users out of this Ray.
     local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    others = _descendants()
-    with tempfile.TemporaryDirectory(prefix="pie-", ignore_cleanup_errors=True) as home, environment(local):
+    with janitor.scratch_folder(folder_for_sockets()) as home, environment(local):
         # Without this file in its home, a Ray head asks cloud metadata addresses where it is.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        private = {"HOME": home, USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
+        private = {"HOME": home, USER_HOME: _users_home(), "PYTHONUSERBASE": site.getuserbase()}
+        # Ray's processes would write their titles over their variables, and so over the mark.
+        private |= {janitor.MARK: home, "SPT_NOENV": "1"}
         clusters_enabled, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             with environment(private | _ONE_THREAD):
-                _init(address="local", num_cpus=workers, include_dashboard=False)
-            with janitor.watching(_descendants() - others, home):
-                yield
+                _init(address="local", num_cpus=workers, include_dashboard=False, _temp_dir=home)
+            yield
         finally:
-            started = _descendants() - others
             ray.shutdown()
-            janitor.end(started)
             ray_constants.ENABLE_RAY_CLUSTER = clusters_enabled
             AuthenticationTokenLoader.instance().reset_cache()
 
@@ -164,14 +174,21 @@ def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
         ray.shutdown()
 
 
-def _descendants() -> set[psutil.Process]:
-    return set(psutil.Process().children(recursive=True))
+def _users_home() -> str:
+    try:
+        return str(Path.home())
+    except RuntimeError:
+        return os.devnull  # Tune cannot be imported without a home, though it writes nothing there.
 
 
 def _init(**options: Any) -> None:
     import ray
 
-    ray.init(log_to_driver=False, configure_logging=False, **options)
+    with ExitStack() as stack:
+        # Ray takes SIGTERM for itself, and would answer it with a dump of the native stack.
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        ray.init(log_to_driver=False, configure_logging=False, **options)
 
 
 @contextmanager

@@ -1,16 +1,23 @@
-"""Clearing up after an embedded Ray, even when its driver is killed outright.
+"""Clearing up after servers that we start, even when we are killed outright.
 
-Ray's agents then outlive it by a minute or more. So a small process, which runs this file, waits for the
-driver's end of a pipe to close and then ends them.
+Ray's agents would outlive us by a minute or more, and its logs for good. So a small process, which runs this
+file, waits on a pipe from us, and then ends the servers and removes their folder. It knows them by a variable
+that they inherit, because by then they have lost their parents.
 """
 
 import shutil
+import signal
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
+
+MARK = "PIE_SCRATCH_FOLDER"
+_MAX_ROUNDS = 100
 
 
 def end(processes: Iterable[psutil.Process]) -> None:
@@ -21,18 +28,34 @@ def end(processes: Iterable[psutil.Process]) -> None:
 
 
 @contextmanager
-def watching(processes: Iterable[psutil.Process], scratch: str) -> Iterator[None]:
-    """If we die inside this block, the processes are ended and the scratch folder removed."""
-    command = [sys.executable, "-P", __file__, scratch, *(str(process.pid) for process in processes)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as janitor:
-        try:
-            yield
-        finally:
-            janitor.kill()
+def scratch_folder(parent: str | None = None) -> Iterator[str]:
+    """A private folder that goes with the block or with us, as does each process whose `MARK` names it."""
+    with tempfile.TemporaryDirectory(prefix="pie-", dir=parent, ignore_cleanup_errors=True) as folder:
+        command = [sys.executable, "-P", __file__, folder]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as janitor:
+            try:
+                yield folder
+            finally:
+                janitor.communicate(b"\n")
+
+
+def _clear(folder: str) -> None:
+    # A process may start another as it dies, or write to the folder.
+    for _ in range(_MAX_ROUNDS):
+        if not (marked := [process for process in psutil.process_iter() if _mark_of(process) == folder]):
+            break
+        end(marked)
+        time.sleep(0.02)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _mark_of(process: psutil.Process) -> str | None:
+    with suppress(psutil.Error, OSError):
+        return process.environ().get(MARK)
+    return None
 
 
 if __name__ == "__main__":
-    watched = [process for process in psutil.process_iter() if str(process.pid) in sys.argv[2:]]
-    sys.stdin.read()
-    end(watched)
-    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A scheduler sends it to every process of a job.
+    sys.stdin.readline()
+    _clear(sys.argv[1])

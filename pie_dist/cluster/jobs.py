@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
-from urllib.parse import urlsplit
 
 import requests
 
@@ -22,7 +21,7 @@ from pie_dist.cluster.connection import (
     package_folder,
     quiet_logs,
 )
-from pie_dist.cluster.secrets import redact, without_credentials
+from pie_dist.cluster.secrets import redact, web_address
 from pie_dist.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -124,11 +123,11 @@ class Cluster:
 def cluster_at(address: str | None) -> Iterator[Cluster]:
     """The cluster, once it has answered, accepted our token, and shown a version that we can use."""
     address = address or os.environ.get("RAY_API_SERVER_ADDRESS") or os.environ.get("RAY_ADDRESS") or ""
-    if urlsplit(address).scheme not in ("http", "https"):
+    if (dashboard := web_address(address)) is None:
         raise InputError(
             "Give the cluster's dashboard as --address http://HEAD:8265, or set RAY_ADDRESS to it."
         )
-    address = without_credentials(address).rstrip("/")
+    address = dashboard.url
     # Ray's client lets its variables overrule its argument.
     with environment(QUIET_RAY | {"RAY_API_SERVER_ADDRESS": address}):
         from ray.job_submission import JobSubmissionClient

@@ -84,7 +84,7 @@ def run_plan(
     workers: int | None,
     display: Display,
 ) -> SweepResult:
-    tracking = Tracking.resolve(tracking_uri)
+    tracking = Tracking.resolve(tracking_uri, out)
     tracking.check()
     address = resolve_address(address)
     with Store.writing(out) as store:

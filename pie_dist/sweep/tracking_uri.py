@@ -1,17 +1,16 @@
 """Where MLflow is, and whether it will have us. Nothing here imports MLflow, which takes seconds."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
-
-from platformdirs import user_data_path
 
 from pie_dist.cluster.connection import ANSWER_SECONDS
-from pie_dist.cluster.secrets import redact, without_credentials
+from pie_dist.cluster.secrets import web_address
 from pie_dist.errors import InputError
+from pie_dist.sweep.mlflow_database import checked_schema, default_database
 
 if TYPE_CHECKING:
     import requests
@@ -36,25 +35,34 @@ class Tracking:
     credentials: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def resolve(cls, uri: str | None) -> "Tracking":
-        """From the argument, or MLFLOW_TRACKING_URI, or else the user's own SQLite file."""
-        uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{default_database()}"
+    def resolve(cls, uri: str | None, out: Path | None = None) -> "Tracking":
+        """From the argument, or MLFLOW_TRACKING_URI, or else the user's own SQLite file.
+
+        A user with no home to write in gets a file in the sweep's folder, `out`.
+        """
+        uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{_own_database(out)}"
         if uri.startswith(SQLITE):
-            return cls(f"{SQLITE}{Path(uri.removeprefix(SQLITE)).expanduser().resolve()}")
-        parts = urlsplit(uri)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+            file, mark, options = uri.removeprefix(SQLITE).partition("?")
+            file = os.path.expanduser(file)  # noqa: PTH111 (Path's raises for a user with no home.)
+            return cls(f"{SQLITE}{Path(file).resolve()}{mark}{options}")
+        if (server := web_address(uri)) is None:
             raise InputError(
-                f"'{redact(uri)}' is not a tracking URI that pie_dist can use. Give http://HOST:PORT for an "
-                "MLflow server, which may sit on any database, or sqlite:///FILE."
+                "--tracking-uri or MLFLOW_TRACKING_URI is not a tracking URI that pie_dist can use. Give "
+                "http://HOST:PORT for an MLflow server, which may sit on any database, or sqlite:///FILE."
             )
         credentials = {name: os.environ[name] for name in CREDENTIALS if name in os.environ}
-        if parts.username:
-            credentials |= {_USER: unquote(parts.username), _PASSWORD: unquote(parts.password or "")}
-        return cls(without_credentials(uri).rstrip("/"), credentials)
+        if server.user:
+            credentials |= {_USER: server.user, _PASSWORD: server.password}
+        return cls(server.url, credentials)
 
     @property
     def database(self) -> Path | None:
-        return Path(self.uri.removeprefix(SQLITE)) if self.uri.startswith(SQLITE) else None
+        """The file that MLflow would open."""
+        if not self.uri.startswith(SQLITE):
+            return None
+        from sqlalchemy import make_url
+
+        return Path(make_url(self.uri).database or "")
 
     @property
     def variables(self) -> dict[str, str]:
@@ -68,13 +76,10 @@ class Tracking:
             return
         try:
             self.database.parent.mkdir(parents=True, exist_ok=True)
-            with self.database.open("a+b") as file:
-                file.seek(0)
-                start = file.read(15)
+            self.database.open("ab").close()
         except OSError as error:
             raise InputError(f"Cannot write MLflow's file: {error}. Give another --tracking-uri.") from None
-        if start not in (b"", b"SQLite format 3"):
-            raise InputError(f"{self.database} is not an SQLite file. Give another --tracking-uri.")
+        checked_schema(self.database)
 
     def _check_server(self) -> None:
         try:
@@ -123,5 +128,15 @@ class Tracking:
         )
 
 
-def default_database() -> Path:
-    return user_data_path("pie_dist") / "mlflow.db"
+def _own_database(out: Path | None) -> Path:
+    usual = default_database()
+    if out is None:
+        if usual is None:
+            raise InputError("There is no home folder. Give the --tracking-uri that `pie sweep` printed.")
+        return usual
+    if usual is not None:
+        with suppress(OSError):
+            usual.parent.mkdir(parents=True, exist_ok=True)
+            usual.open("ab").close()
+            return usual
+    return out / "mlflow/mlflow.db"

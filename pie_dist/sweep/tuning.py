@@ -12,7 +12,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-from ray import tune
+from ray import get_runtime_context, tune
 from ray.tune.execution.class_cache import DEFAULT_ENV_VARS
 
 from pie_dist.cluster.connection import quiet_logs
@@ -35,7 +35,8 @@ def run_searches(
     at_once = min(max(Capacity.now().cpus, 2), _MOST_TRIALS_AT_ONCE)
     tasks = [(replace(works.of(s.cell), folds=folds), s.n_games, s.metric) for s in searches]
     trainable = tune.with_parameters(CrossValidation, tasks=tasks, share=1 / at_once)
-    with tempfile.TemporaryDirectory(prefix="pie-tune-") as scratch, quiet_logs("ray.tune"):
+    rays_folder = get_runtime_context().get_temp_dir()  # An embedded Ray's is removed even if we are killed.
+    with tempfile.TemporaryDirectory(prefix="pie-tune-", dir=rays_folder) as scratch, quiet_logs("ray.tune"):
         tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([_HEAD_NODE])),
             tune_config=tune.TuneConfig(

@@ -1,19 +1,20 @@
 """Serving an SQLite store's MLflow pages on loopback."""
 
 import os
-import signal
 import socket
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from pie_dist.cluster import janitor
+from pie_dist.cluster.connection import environment
 from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
+from pie_dist.sweep.mlflow_database import bring_up_to_date, checked_schema
 from pie_dist.sweep.tracking_uri import Tracking
 
 LOOPBACK = "127.0.0.1"
@@ -35,31 +36,37 @@ def latest_experiment(database: Path) -> str | None:
 @contextmanager
 def serving(tracking: Tracking, port: int | None) -> Iterator[tuple[str, "subprocess.Popen[bytes]"]]:
     """MLflow's server and its address, once it answers. It ends with the block."""
-    if tracking.database is None or not tracking.database.is_file():
+    if tracking.database is None or checked_schema(tracking.database) is None:
         raise InputError(
             f"There is nothing at {tracking.uri} yet. Run `pie sweep` first, with the same --tracking-uri."
         )
+    with environment(tracking.variables):
+        bring_up_to_date(tracking.database)
     port = _free_port(port)
     options = ["--backend-store-uri", tracking.uri, "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     options += ["--artifacts-destination", str(tracking.database.with_name("artifacts"))]
-    with tempfile.TemporaryFile() as log:
+    options += [
+        "--registry-store-uri",
+        tracking.uri,
+    ]  # A variable could name another, which would be migrated.
+    variables = os.environ | tracking.variables | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with janitor.scratch_folder() as scratch, Path(scratch, "log").open("w+", errors="replace") as log:
         server = subprocess.Popen(
             [sys.executable, "-m", "mlflow", "server", *options],
-            env=os.environ | tracking.variables | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            env=variables | {janitor.MARK: scratch},
             stdout=log,
             stderr=log,
-            process_group=0,
+            start_new_session=True,
         )
         try:
             while not _listening(port):
                 if server.poll() is not None:
                     log.seek(0)
-                    raise InputError(f"MLflow's server did not start:\n{redact(log.read().decode()[-1000:])}")
+                    raise InputError(f"MLflow's server did not start:\n{redact(log.read())[-1000:]}")
                 time.sleep(0.1)
             yield f"http://{LOOPBACK}:{port}", server
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGKILL)
+            server.kill()
             server.wait()
 
 
