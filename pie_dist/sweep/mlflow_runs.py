@@ -11,16 +11,22 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
+from ruamel.yaml import YAML
 
 from pie_dist import __version__
+from pie_dist.cluster.connection import environment
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.fingerprints import digest
+from pie_dist.sweep.folder_identity import existed_at, folder_id
 from pie_dist.sweep.mlflow_view import VIEW_TAG, view
 from pie_dist.sweep.store import OUTPUTS, CellRecord, Manifest, Store, part_number, read_parts
 from pie_dist.sweep.tables import trial_rows
@@ -29,6 +35,11 @@ from pie_dist.sweep.tracking_uri import Tracking
 _BATCH = 1000
 _LIBRARIES = ("ray", "mlflow", "numpy", "numba", "scipy", "scikit-learn", "cvxpy", "optuna")
 _STALE = " (stale)"
+_MAX_CREATE_ATTEMPTS = 3
+
+
+class UploadError(Exception):
+    """The runs are up to date, but MLflow did not take all of the files."""
 
 
 @dataclass
@@ -48,21 +59,25 @@ class SweepRuns:
         self._store, self._should_stop = store, should_stop
         self._client = MlflowClient(tracking.uri)
         self.experiment_id = self._experiment(name, tracking)
-        found = next(self._search(f"tags.`pie.sweep` = '{store.id}'"), None)
-        tags = {"pie.sweep": store.id, "pie.kind": "sweep"}
-        self.run_id = (
-            found or self._client.create_run(self.experiment_id, tags=tags, run_name=name)
-        ).info.run_id
-        self._client.update_run(self.run_id, "RUNNING")
+        self.run_id = self._parent(name)
         self._children = {
             run.data.tags["pie.key"]: _Child(
                 run.info.run_id, run.info.run_name, run.info.status, run.data.tags
             )
-            for run in self._search(f"tags.`mlflow.parentRunId` = '{self.run_id}'")
+            for run in self._search(_having({"mlflow.parentRunId": self.run_id}))
             if "pie.key" in run.data.tags
         }
+        self._client.update_run(self.run_id, "RUNNING")
         self._view = ""
         self._trial_keys: dict[str, tuple[int, list[str]]] = {}
+
+    @property
+    def progress(self) -> int:
+        """A number that grows as MLflow gains runs, fits and endings."""
+        return sum(
+            1 + int(child.tags.get("pie.parts", 0)) + (child.status != "RUNNING")
+            for child in self._children.values()
+        )
 
     def catch_up(self, manifest: Manifest, *, last: bool) -> None:
         """Log what the store has gained. Until the `last` time, a cell is summarised only once it is whole."""
@@ -78,19 +93,47 @@ class SweepRuns:
         versions = {"pie_dist": __version__, "python": platform.python_version()}
         versions |= {library: version(library) for library in _LIBRARIES}
         self._log(self.run_id, tags={f"version.{name}": each for name, each in versions.items()})
-        self._client.log_dict(self.run_id, manifest.spec, "spec.yaml")
-        for path in (self._store.folder / name for name in OUTPUTS):
-            if path.is_dir():
-                self._client.log_artifacts(self.run_id, str(path), path.name)
-            elif path.exists():
-                self._client.log_artifact(self.run_id, str(path))
+        with TemporaryDirectory(prefix="pie-") as scratch:
+            YAML(typ="rt").dump(manifest.spec, spec := Path(scratch, "spec.yaml"))
+            self._upload([spec, *(self._store.folder / name for name in OUTPUTS)])
 
     def close(self, status: str) -> None:
         """End the parent run, and every child that is still open."""
-        for child in self._children.values():
-            if child.status == "RUNNING":
-                self._end(child, "KILLED")
-        self._client.set_terminated(self.run_id, status)
+        try:
+            for child in self._children.values():
+                if child.status == "RUNNING":
+                    self._end(child, "KILLED")
+        finally:
+            self._client.set_terminated(self.run_id, status)
+
+    def _parent(self, name: str) -> str:
+        ours = {"pie.folder": folder_id(self._store)}
+        tags = {"pie.sweep": self._store.id, "pie.kind": "sweep"}
+        if found := self._find(tags | ours):
+            return found
+        # Release 0.1 did not say which folder it logged, but a copy made since is younger than the run.
+        for run in self._search(_having(tags)):
+            if "pie.folder" not in run.data.tags and existed_at(self._store, run.info.start_time):
+                self._log(run.info.run_id, tags=ours)
+                return run.info.run_id
+        return self._create(name, tags | ours)
+
+    def _upload(self, paths: Iterable[Path]) -> None:
+        """Files and folders, where they exist. The smallest go first, so that a size limit stops the fewest."""
+        files = {
+            file: file.parent.relative_to(path.parent)
+            for path in paths
+            for file in (path, *path.rglob("*"))
+            if file.is_file()
+        }
+        for file in sorted(files, key=lambda file: file.stat().st_size):
+            try:
+                self._client.log_artifact(self.run_id, str(file), "/".join(files[file].parts) or None)
+            except Exception as error:  # Each kind of artifact store has errors of its own.
+                raise UploadError(
+                    f"MLflow has the runs, but not {file.name} or any larger file. Check the server's limit on "
+                    f"uploads, and the experiment's artifact store. {error}"
+                ) from None
 
     def _mark_stale(self, manifest: Manifest) -> None:
         current = {cell.fits for cell in manifest.cells}
@@ -177,9 +220,25 @@ class SweepRuns:
     def _child(self, key: str, kind: str, name: str, cell: CellRecord) -> _Child:
         if key not in self._children:
             tags = {"mlflow.parentRunId": self.run_id, "pie.key": key, "pie.kind": kind, "pie.cell": cell.id}
-            run = self._client.create_run(self.experiment_id, tags=tags, run_name=name[:240])
-            self._children[key] = _Child(run.info.run_id, name[:240], "RUNNING", tags)
+            self._children[key] = _Child(self._create(name[:240], tags), name[:240], "RUNNING", tags)
         return self._children[key]
+
+    def _create(self, name: str, tags: dict[str, str]) -> str:
+        """The one request that MLflow's client must not repeat: if only the answer was lost, there is a run."""
+        for attempt in itertools.count(1):
+            try:
+                with environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}):
+                    return self._client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id
+            except MlflowException:
+                if found := self._find({key: value for key, value in tags.items() if key != "pie.cell"}):
+                    return found
+                if attempt == _MAX_CREATE_ATTEMPTS:
+                    raise
+                time.sleep(attempt - 1)
+        raise AssertionError
+
+    def _find(self, tags: Mapping[str, str]) -> str | None:
+        return next((run.info.run_id for run in self._search(_having(tags))), None)
 
     def _log(
         self,
@@ -232,6 +291,10 @@ class SweepRuns:
             yield from page
             if not (token := page.token):
                 return
+
+
+def _having(tags: Mapping[str, str]) -> str:
+    return " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
 
 
 def _key(column: str) -> str:

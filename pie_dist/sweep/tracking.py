@@ -2,7 +2,7 @@
 
 It is a process of its own so that a slow or absent MLflow never holds the workers back, and so that it
 outlives a killed driver just long enough to close the runs. The driver sends it the sweep's final status on
-standard input, and it answers with one line of JSON.
+standard input, or later KILLED to call it off, and it answers with one line of JSON.
 """
 
 import json
@@ -22,6 +22,7 @@ from filelock import FileLock
 
 from pie_dist.cluster.connection import package_folder
 from pie_dist.cluster.secrets import redact
+from pie_dist.sweep.mlflow_database import bring_up_to_date, lock_of
 from pie_dist.sweep.store import Store
 from pie_dist.sweep.tracking_uri import Tracking
 
@@ -29,10 +30,14 @@ if TYPE_CHECKING:
     from pie_dist.sweep.mlflow_runs import SweepRuns
 
 _POLL_SECONDS = 1.0
-_LAST_ATTEMPTS = 3
+_MAX_SECONDS_WITHOUT_PROGRESS = 10
 _CLOSING_SECONDS = 15
-# By default an unreachable server blocks each call for minutes. A retried create_run would also make two runs.
-_IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+# By default an unreachable server blocks each call for minutes.
+_IMPATIENT = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,9 @@ class Logger:
 
     def finish(self, status: str) -> Logged:
         """Wait until MLflow has everything, and end the parent run with `status`."""
-        answer = self._process.communicate(f"{status}\n")[0].splitlines()
+        assert self._process.stdout is not None
+        _tell(self._process, status)
+        answer = self._process.stdout.read().splitlines()
         return Logged(**json.loads(answer[-1])) if answer else Logged(error="the logging process died")
 
 
@@ -72,11 +79,17 @@ def logging_to(tracking: Tracking, store: Store) -> Iterator[Logger]:
             yield Logger(process)
         finally:
             try:
-                with suppress(subprocess.TimeoutExpired, ValueError):
-                    process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    _tell(process, "KILLED")  # On Windows a signal would leave it no time to close the runs.
                     process.wait(_CLOSING_SECONDS)
             finally:
                 process.kill()
+
+
+def _tell(process: "subprocess.Popen[str]", status: str) -> None:
+    assert process.stdin is not None
+    with suppress(OSError):  # It has ended.
+        os.write(process.stdin.fileno(), f"{status}\n".encode())
 
 
 class _Follower:
@@ -85,53 +98,77 @@ class _Follower:
     def __init__(self, store: Store, tracking: Tracking) -> None:
         self._store, self._tracking = store, tracking
         self._runs: SweepRuns | None = None
+        self._in_step = False
         self._status, self._told = "RUNNING", threading.Event()
         self._driver = os.getppid()
 
     def listen(self) -> None:
-        self.end(sys.stdin.readline().strip() or "KILLED")
+        for line in sys.stdin:
+            self.end(line.strip())
+        self.end("KILLED")
 
     def end(self, status: str) -> None:
         self._status = status
         self._told.set()
 
     def follow(self) -> Logged:
-        attempts = 0
+        """While the sweep runs, errors are waited out. After it, only for as long as logging gains ground."""
+        progress, gained = 0, time.monotonic()
         while True:
             status = "KILLED" if self._abandoned() else self._status
             try:
                 logged = self._step(status)
-                if status == self._status != "RUNNING" or status == "KILLED":
+                if status != "RUNNING":
                     return logged
             except Exception as error:
-                self._runs = None
-                attempts += status != "RUNNING"
-                if attempts == _LAST_ATTEMPTS or status == "KILLED":
-                    return Logged(error=redact(f"{type(error).__name__}: {error}")[:300])
+                self._in_step = False
+                if self._runs is not None and self._runs.progress > progress:
+                    progress, gained = self._runs.progress, time.monotonic()
+                stuck = time.monotonic() - gained > _MAX_SECONDS_WITHOUT_PROGRESS
+                if status == "KILLED" or (status != "RUNNING" and stuck):
+                    return self._give_up(error)
                 time.sleep(_POLL_SECONDS)
             self._told.wait(_POLL_SECONDS)
+            if status == "RUNNING":
+                gained = time.monotonic()
+
+    def _give_up(self, error: Exception) -> Logged:
+        if self._runs is not None:
+            with suppress(Exception):  # A server that refuses one request may still take these.
+                self._runs.close("KILLED")
+        return Logged(error=_brief(f"{type(error).__name__}: {error}"))
 
     def _abandoned(self) -> bool:
         return self._status == "KILLED" or os.getppid() != self._driver
 
     def _step(self, status: str) -> Logged:
-        from pie_dist.sweep.mlflow_runs import SweepRuns
+        from pie_dist.sweep.mlflow_runs import SweepRuns, UploadError
 
         manifest, database = self._store.manifest(), self._tracking.database
-        if self._runs is None:
-            # Processes that open a new SQLite store together can break its migration.
-            with FileLock(f"{database}.lock") if database else nullcontext():
+        if self._runs is None or not self._in_step:
+            if database:
+                bring_up_to_date(database)
+            with lock_of(database) if database else nullcontext():
                 self._runs = SweepRuns(self._store, self._tracking, manifest.name, self._abandoned)
+            self._in_step = True
         self._runs.catch_up(manifest, last=status != "RUNNING")
+        refusal = ""
         if status != "RUNNING":
-            if not self._abandoned():
-                self._runs.attach(manifest)
+            try:
+                if not self._abandoned():
+                    self._runs.attach(manifest)
+            except UploadError as error:
+                refusal = _brief(str(error))
             self._runs.close("KILLED" if self._abandoned() else status)
-        return Logged(self._runs.experiment_id, self._runs.run_id)
+        return Logged(self._runs.experiment_id, self._runs.run_id, refusal)
+
+
+def _brief(message: str) -> str:
+    """A proxy's refusal may be a whole page."""
+    return " ".join(redact(message).split())[:300]
 
 
 def _main(folder: Path) -> None:
-
     store = Store(folder)
     follower = _Follower(store, Tracking.resolve(None))
     signal.signal(signal.SIGTERM, lambda *_: follower.end("KILLED"))
