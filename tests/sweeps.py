@@ -1,6 +1,7 @@
 """Writing, starting and checking sweeps."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -8,7 +9,9 @@ import sys
 import time
 
 import pandas as pd
+import psutil
 
+from pie_dist.sweep.folder_identity import ID_FILE
 from pie_dist.sweep.own_code import importable
 from pie_dist.sweep.plan import make_plan
 from pie_dist.sweep.spec import read_spec
@@ -46,6 +49,21 @@ def wait_for(condition, seconds=300):
     return value
 
 
+def descendants(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def alive(processes):
+    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+
+
+def at_startup(folder, source):
+    """The variables with which every Python process first runs `source`."""
+    (folder / "startup").mkdir()
+    (folder / "startup/sitecustomize.py").write_text(source)
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder / "startup"), str(ROOT)])}
+
+
 def parts(out, kind):
     return sorted(out.glob(f"store/{kind}/*/*.parquet"))
 
@@ -77,7 +95,10 @@ def assert_logged_once(out, uri):
     client = MlflowClient(uri)
     sweep = json.loads((out / "store/format.json").read_text())["id"]
     experiments = [each.experiment_id for each in client.search_experiments()]
-    (parent,) = client.search_runs(experiments, f"tags.`pie.sweep` = '{sweep}'")
+    condition = f"tags.`pie.sweep` = '{sweep}'"
+    if (id_file := out / "store" / ID_FILE).exists():  # A fetched folder has none: the cluster's was logged.
+        condition += f" and tags.`pie.folder` = '{id_file.read_text().split()[0]}'"
+    (parent,) = client.search_runs(experiments, condition)
     children = client.search_runs(experiments, f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
     assert "RUNNING" not in {run.info.status for run in [parent, *children]}
     kinds = {

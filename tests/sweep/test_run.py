@@ -6,16 +6,17 @@ import shutil
 import signal
 
 import pandas as pd
-import psutil
 import pytest
 
 from pie_dist import run_sweep
 from pie_dist.sweep.tracking_uri import Tracking
 from tests.support import pie
 from tests.sweeps import (
+    alive,
     assert_logged_once,
     assert_same_results,
     assert_stored_once,
+    descendants,
     parts,
     results,
     start_pie,
@@ -37,14 +38,6 @@ def reference(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
     done = pie("sweep", write_spec(folder, **SPEC), "--out", folder / "out")
     return folder / "out", done
-
-
-def descendants(process):
-    return psutil.Process(process.pid).children(recursive=True)
-
-
-def alive(processes):
-    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_a_sweep_tunes_fits_reports_and_logs(reference):

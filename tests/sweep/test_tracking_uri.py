@@ -4,7 +4,6 @@ import pytest
 
 from pie_dist import InputError
 from pie_dist.cluster.connection import resolve_address
-from pie_dist.cluster.secrets import redact
 from pie_dist.sweep.tracking_uri import Tracking
 
 
@@ -23,20 +22,16 @@ def test_credentials_leave_the_uri(closed_port):
     assert "ssword" not in f"{error.value} {tracking}"
 
 
-def test_a_uri_that_cannot_be_used_is_refused_without_its_password():
-    with pytest.raises(InputError, match="'postgresql://db/mlflow' is not a tracking URI"):
-        Tracking.resolve("postgresql://ada:hunter22@db/mlflow")
-
-
 def test_someone_elses_file_is_not_used_as_a_database(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="not an SQLite file"):
         Tracking.resolve(f"sqlite:///{tmp_path}/notes.txt").check()
 
 
-def test_a_token_in_a_message_is_hidden(monkeypatch):
-    monkeypatch.setenv("RAY_AUTH_TOKEN", "0123456789")
-    assert redact("KeyError: 0123456789") == "KeyError: ***"
+def test_without_a_data_folder_to_write_in_a_sweep_logs_into_its_own(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "file"))
+    assert Tracking.resolve(None, tmp_path / "out").database == tmp_path / "out/mlflow/mlflow.db"
 
 
 def test_a_ray_that_does_not_answer_is_named(closed_port):

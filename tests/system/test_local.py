@@ -4,8 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
@@ -16,6 +14,7 @@ from tests.sweeps import (
     assert_logged_once,
     assert_same_results,
     assert_stored_once,
+    at_startup,
     parts,
     results,
     start_pie,
@@ -113,20 +112,30 @@ def test_games_that_would_fill_the_memory_take_turns(tmp_path):
     assert overlapped == {1000: True, 10**12: False}
 
 
+LOG_NUMBAS_CACHE = """
+import os, sys
+
+def note(event, arguments):
+    path = str(arguments[event == "os.rename"]) if event in ("open", "os.rename") else ""
+    if path.endswith(".nbc"):
+        with open(os.environ["CACHE_LOG"], "a") as log:
+            print("loaded" if event == "open" else "saved", path, file=log)
+
+sys.addaudithook(note)
+"""
+
+
 def test_workers_compile_once_between_them_and_never_again(tmp_path):
+    variables = at_startup(tmp_path, LOG_NUMBAS_CACHE) | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     saved = []
     for seed in range(2):
         games = [{"repeats": 4}, {"family": "matrix", "repeats": 4}]
-        spec = write_spec(tmp_path, seed=seed, games=games, learners={"svm": {}})
-        with tempfile.TemporaryDirectory() as logs:
-            variables = {
-                "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
-                "NUMBA_DEBUG_CACHE": "1",
-                "RAY_TMPDIR": logs,
-            }
-            pie("sweep", spec, "--out", tmp_path / "out", env=os.environ | variables)
-            said = "".join(log.read_text() for log in Path(logs).glob("ray/session_latest/logs/worker-*.out"))
-        assert "data loaded from" in said
-        saved.append(re.findall(r"data saved to (.*)", said))
+        spec, log = (
+            write_spec(tmp_path, seed=seed, games=games, learners={"svm": {}}),
+            tmp_path / f"{seed}.log",
+        )
+        pie("sweep", spec, "--out", tmp_path / "out", env=variables | {"CACHE_LOG": str(log)})
+        assert "loaded" in log.read_text()
+        saved.append(re.findall(r"saved (.*)", log.read_text()))
     assert 0 < len(saved[0]) == len(set(saved[0]))
     assert not saved[1]
