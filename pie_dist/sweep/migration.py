@@ -8,12 +8,16 @@ import pyarrow.parquet as pq
 
 from pie_dist.sweep.sealed import Damaged, part_name, part_number, read_json, write_json
 
+FIRST_SEEN = "first-seen"
 _SET_ASIDE = "outputs-of-format-1"
 
 
 def from_format_1(folder: Path) -> None:
     """Give each file of the store its checksum. Parts keep their bytes, and only change their names."""
     root = folder / "store"
+    if (header := root / "format.json").exists():
+        # This tells the folder from a later copy of it, since no way of copying can keep a file's `ctime`.
+        (root / FIRST_SEEN).write_text(f"{root.stat().st_ino} {header.stat().st_ctime_ns // 10**6}")
     for part in sorted(root.glob(f"*/*/{'[0-9]' * 6}.parquet")):
         content = part.read_bytes()
         try:

@@ -6,7 +6,7 @@ import pytest
 
 from pie_dist import InputError
 from pie_dist.sweep.document import MAX_SIZE, read_document
-from tests.sweeps import plan_of
+from pie_dist.sweep.plan import load_plan
 
 CLEAN = "name: trial\ngames:\n  noise: [0.1, 0.3]\n  repeats: 2\nlearners:\n  svm: {C: 0.01}\n"
 
@@ -22,7 +22,7 @@ def saved(tmp_path):
 
 def refusal(path):
     with pytest.raises(InputError) as caught:
-        plan_of(path)
+        load_plan(path)
     return str(caught.value).replace(str(path), "FILE")
 
 
@@ -59,7 +59,7 @@ def test_a_file_past_a_limit_is_refused_briefly(saved, case):
 
 def test_a_list_as_long_as_the_largest_plan_passes(saved):
     values = [1 + i / 30_000 for i in range(20_000)]
-    plan = plan_of(saved(json.dumps({"games": {}, "learners": {"svm": {"C": values}}})))
+    plan = load_plan(saved(json.dumps({"games": {}, "learners": {"svm": {"C": values}}})))
     assert [cell.settings["C"] for cell in plan.cells] == values
 
 
@@ -139,4 +139,4 @@ def test_what_is_not_in_doubt_is_left_alone(saved, text):
 )
 def test_a_slip_is_named(saved, old, new, message):
     with pytest.raises(InputError, match=message):
-        plan_of(saved(CLEAN.replace(old, new)))
+        load_plan(saved(CLEAN.replace(old, new)))
