@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.harness import Row, measure
 from pie_dist import CBS
 from pie_dist.games.families.linear import Linear
-from pie_dist.learners.cbs import rational_payoffs
-from pie_dist.learners.kernels.hit_and_run import Sample
+from pie_dist.learners.cbs.hit_and_run import Sample
+from pie_dist.learners.cbs.learner import rational_payoffs
 
 ESS, CHAINS = 400, 4
 GAMES = [

@@ -15,7 +15,8 @@ from benchmarks.harness import Row, measure, speed_up
 from pie_dist import Logit
 from pie_dist.cluster.connection import connected
 from pie_dist.games.families.linear import Linear
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.sweep.execution import Execution
 from pie_dist.sweep.plan import load_plan
@@ -56,7 +57,7 @@ def driver_capacity(folder: Path, seed: int) -> Row:
 
         fits_a_task = round(CORES / TASKS_A_SECOND / FIT_SECONDS)
         execution = Execution(plan, store, Display(quiet=True))
-        with patch("pie_dist.sweep.shards._MOST_FITS", fits_a_task):
+        with patch("pie_dist.sweep.shards._MAX_FITS", fits_a_task):
             start = time.process_time()
             execution.run()
             seconds = (time.process_time() - start) / plan.cells[0].n_fits

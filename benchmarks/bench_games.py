@@ -15,7 +15,7 @@ from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.families.routing import Routing
-from pie_dist.scoring import metrics
+from pie_dist.scoring import statistics
 
 STEPS = 100_000
 FAMILIES = {
@@ -27,7 +27,7 @@ FAMILIES = {
 
 
 def scores(payoffs: Any, choices: Any) -> tuple[float, float]:
-    return metrics.nscc(payoffs, choices), metrics.auc(payoffs, choices)
+    return statistics.nscc(payoffs, choices), statistics.auc(payoffs, choices)
 
 
 def scores_by_libraries(payoffs: Any, choices: Any) -> tuple[float, float]:

@@ -9,9 +9,9 @@ from benchmarks.harness import Row, Timing, measure, speed_up
 from pie_dist import ICEL
 from pie_dist.games.families.routing import Routing
 from pie_dist.games.switches import switch_gains
-from pie_dist.learners.rationalisation.interior_point import GAP
-from pie_dist.learners.rationalisation.problem import observed_gains, with_features, without_features
-from pie_dist.learners.rationalisation.program import solve_primal
+from pie_dist.learners.icel.interior_point import GAP
+from pie_dist.learners.icel.problem import observed_gains, with_features, without_features
+from pie_dist.learners.icel.program import solve_primal
 
 C = 100.0
 # (players, routes, whether there are outcome features, games to add up)

@@ -11,9 +11,10 @@ from benchmarks.null_rates import NULLS, null_rates
 from pie_dist import IDS, infer_ids
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.game import Game
-from pie_dist.scoring.evaluation import Evaluation, Method
-from pie_dist.scoring.metrics import edge_metrics
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
+from pie_dist.scoring.statistics import edge_metrics
 
 
 def run(rng: np.random.Generator) -> Iterator[Row]:

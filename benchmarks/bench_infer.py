@@ -12,12 +12,11 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from benchmarks.harness import Row, growth, measure, speed_up
 from pie_dist import infer
-from pie_dist.analysis.infer import Plan, analyse
-from pie_dist.files.options import HistoryOptions
-from pie_dist.files.simulated import write_game
-from pie_dist.files.source import Group
+from pie_dist.analysis.infer import Procedure, analyse
 from pie_dist.games.families.matrix import Matrix
-from pie_dist.games.game import Game
+from pie_dist.games.game import Game, Group
+from pie_dist.layouts.options import HistoryOptions
+from pie_dist.layouts.simulated import write_game
 
 PLAYERS = ["p1", "p2", "p3"]
 LAYOUT = {"players": PLAYERS, "time": "step", "episode": "episode"}
@@ -43,7 +42,7 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
 
 def coverage(family: Matrix, n_games: int, rng: np.random.Generator, draws: int = 200) -> float:
     """The share of identified payoffs whose interval holds the truth, centred and scaled alike."""
-    plan, covered = Plan.checked("logit", None, draws, 0, HistoryOptions(players=("p*",))), []
+    plan, covered = Procedure.checked("logit", None, draws, 0, HistoryOptions(players=("p*",))), []
     for _ in range(n_games):
         game = family.generate(rng)
         history = game.history.take(np.arange(len(game.history) - game.held_out))

@@ -13,7 +13,7 @@ from benchmarks.harness import Row, Timing, growth, measure, speed_up
 from pie_dist import History, Logit, states
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
-from pie_dist.learners.kernels.design import typical_size
+from pie_dist.learners.logit.design import typical_size
 
 C = 100.0
 ACCURACY = 1e-6

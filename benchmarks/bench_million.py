@@ -14,9 +14,9 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.commands import sweep_command, time_module, write_spec
 from benchmarks.harness import Row
-from pie_dist.sweep.mlflow_view import link
-from pie_dist.sweep.tracking_uri import Tracking
-from pie_dist.sweep.ui import latest_experiment, serving
+from pie_dist.tracking.address import Tracking
+from pie_dist.tracking.ui import latest_experiment, serving
+from pie_dist.tracking.view import link
 
 GAMES = {"players": 5, "actions": 2, "length": [30, 60], "held_out": 20, "noise": [0, 0.1, 0.2, 0.3, 0.4]}
 

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from pie_dist.cluster.connection import connected
 from pie_dist.games.families.linear import Linear
-from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
+from pie_dist.tracking.address import QUIET_MLFLOW
 
 FAMILY = Linear(players=5, actions=5, length=1000, noise=0.1)
 

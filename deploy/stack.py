@@ -34,7 +34,7 @@ import psutil
 
 from pie_dist.cluster.connection import QUIET_RAY, folder_for_sockets
 from pie_dist.cluster.janitor import end
-from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
+from pie_dist.tracking.address import QUIET_MLFLOW
 
 LOOPBACK = "127.0.0.1"
 SERVICES = ("postgres", "mlflow", "head", "worker1", "worker2")

@@ -22,8 +22,8 @@ HOMES = {
     "check_learner": "learners.conformance",
     "infer": "analysis.infer",
     "infer_ids": "analysis.network",
-    "read_history": "files.histories",
-    "run_sweep": "sweep.run",
+    "read_history": "layouts.histories",
+    "run_sweep": "launch.run",
     "states": "games.states",
 }
 __all__ = list(HOMES)
@@ -32,11 +32,12 @@ if TYPE_CHECKING:
     from pie_dist.analysis.infer import infer as infer
     from pie_dist.analysis.network import infer_ids as infer_ids
     from pie_dist.errors import InputError as InputError
-    from pie_dist.files.histories import read_history as read_history
     from pie_dist.games.game import Game as Game
     from pie_dist.games.game import Truth as Truth
     from pie_dist.games.history import History as History
     from pie_dist.games.states import states as states
+    from pie_dist.launch.run import run_sweep as run_sweep
+    from pie_dist.layouts.histories import read_history as read_history
     from pie_dist.learners.base import PlayerLearner as PlayerLearner
     from pie_dist.learners.base import Solution as Solution
     from pie_dist.learners.cbs import CBS as CBS
@@ -46,7 +47,6 @@ if TYPE_CHECKING:
     from pie_dist.learners.logit import Logit as Logit
     from pie_dist.learners.sca import SCA as SCA
     from pie_dist.learners.svm import SVM as SVM
-    from pie_dist.sweep.run import run_sweep as run_sweep
 
 
 def __getattr__(name: str) -> Any:

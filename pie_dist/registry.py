@@ -1,22 +1,56 @@
-"""Finding a learner or a family by name, or a user's own by `module:Class`."""
+"""The one registry: every built-in part by its name, and a user's own by `module:name`.
+
+Parts are listed by their paths, so that a spec is checked without importing those that it does not use.
+"""
 
 from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 from pie_dist.errors import InputError, suggest
 
+FAMILIES = {
+    "linear": "pie_dist.games.families.linear:Linear",
+    "matrix": "pie_dist.games.families.matrix:Matrix",
+    "routing": "pie_dist.games.families.routing:Routing",
+    "ids": "pie_dist.games.families.ids:Interdependent",
+}
+# `pie infer` prefers the first of those that predict equally well.
+LEARNERS = {
+    "logit": "pie_dist.learners.logit:Logit",
+    "svm": "pie_dist.learners.svm:SVM",
+    "svm-rbf": "pie_dist.learners.svm:RadialSVM",
+    "sca": "pie_dist.learners.sca:SCA",
+    "cbs": "pie_dist.learners.cbs:CBS",
+    "icel": "pie_dist.learners.icel:ICEL",
+    "ids": "pie_dist.learners.ids:IDS",
+}
+BASELINES = {
+    "last_action": "pie_dist.learners.baselines:LastAction",
+    "most_frequent": "pie_dist.learners.baselines:MostFrequent",
+}
+BUILT_IN = {path.partition(":")[2] for table in (FAMILIES, LEARNERS, BASELINES) for path in table.values()}
 
-def load_class(name: str, registered: Mapping[str, str], field: str) -> type:
-    """The class that `name` stands for. Errors name `field`."""
-    module_name, colon, class_name = registered.get(name, name).partition(":")
+# A revision goes up only when results change, so a release that leaves the numbers alone makes nothing stale.
+REVISIONS = {"ICEL": 2}
+"""Those above 1, by class. `scoring` is all that every result passes through: states, splits and metrics."""
+
+
+def revision(part: str) -> int:
+    return REVISIONS.get(part, 1)
+
+
+def load(name: str, registered: Mapping[str, str], field: str) -> Any:
+    """What `name` stands for. Errors name `field`."""
+    module_name, colon, member = registered.get(name, name).partition(":")
     if not colon:
         raise InputError(
-            f"{field}: '{name}' is unknown. {suggest(name, registered)} Your own is written 'module:Class'."
+            f"{field}: '{name}' is unknown. {suggest(name, registered)} Your own is 'module:Name'."
         )
     if module_name == "__main__":
         raise InputError(
-            f"{field}: workers cannot import {class_name} from the running script or notebook. Move it to a file "
-            f"beside the spec, such as mine.py, and write 'mine:{class_name}'."
+            f"{field}: workers cannot import {member} from the running script or notebook. Move it to a file "
+            f"beside the spec, such as mine.py, and write 'mine:{member}'."
         )
     try:
         module = import_module(module_name)
@@ -25,13 +59,15 @@ def load_class(name: str, registered: Mapping[str, str], field: str) -> type:
             f"{field}: cannot import '{module_name}' ({type(error).__name__}: {error}). "
             f"Put a working {module_name}.py beside the spec."
         ) from error
-    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
-    if class_name not in classes:
-        raise InputError(
-            f"{field}: {module_name} has no class '{class_name}'. {suggest(class_name, classes)}"
-        )
-    return classes[class_name]
+    if not hasattr(module, member):
+        raise InputError(f"{field}: {module_name} has no '{member}'. {suggest(member, dir(module))}")
+    return getattr(module, member)
 
 
 def is_built_in(module: str) -> bool:
     return module.partition(".")[0] == "pie_dist"
+
+
+def is_users(name: str) -> bool:
+    """Whether a spec's name for a part leads outside pie_dist."""
+    return ":" in name and not is_built_in(name.partition(":")[0])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from pie_dist.cluster.connection import connected
-from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
+from pie_dist.tracking.address import QUIET_MLFLOW
 
 # Before any test imports MLflow or numpy's threads start.
 os.environ.update(QUIET_MLFLOW, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

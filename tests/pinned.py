@@ -7,17 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Truth
+from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Truth, registry
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.families.routing import Routing
 from pie_dist.games.history import Player
 from pie_dist.learners.baselines import LastAction, MostFrequent
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.learners.svm import RadialSVM
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import cross_validate, for_tuning
-from pie_dist.sweep import revisions
 from pie_dist.sweep.plan import game_seed
 from tests.own_code import Ridge
 
@@ -74,7 +75,7 @@ def generated(*families):
 
 def scored():
     folds = [
-        cross_validate(Method(Ridge, 0.7), for_tuning(games()[name]), [1], 3)
+        cross_validate(Method(Ridge, state={"alpha": 0.7}), for_tuning(games()[name]), [1], 3)
         for name in ("beliefs", "history", "given")
     ]
     return [
@@ -87,6 +88,7 @@ def scored():
 CASES = {
     "scoring": scored,
     "SVM": partial(learned, SVM(), SVM(kernel="rbf")),
+    "RadialSVM": partial(learned, RadialSVM(C=3)),
     "SCA": partial(learned, SCA(), SCA(epsilon=0.8)),
     "CBS": partial(learned, CBS(ess=4000)),
     "Logit": partial(learned, Logit(), Logit(C=1, lapse=0)),
@@ -102,7 +104,7 @@ CASES = {
 
 
 def revision_of(name):
-    return [revisions.revision(name), revisions.SCORING]
+    return [registry.revision(name), registry.revision("scoring")]
 
 
 def pins():

@@ -11,7 +11,7 @@ import time
 import pandas as pd
 import psutil
 
-from pie_dist.sweep.folder_identity import ID_FILE
+from pie_dist.tracking.folder_identity import ID_FILE
 from tests.support import ROOT
 
 METRICS = ["pcc", "pcc_identified", "nscc", "accuracy", "auc", "fit_seconds"]

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from pie_dist import check_learner
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.sweep.own_code.modules import OwnModules
 from pie_dist.sweep.plan import load_plan

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pie_dist.sweep.revisions import BUILT_IN
+from pie_dist.registry import BUILT_IN
 from tests.pinned import CASES, TOLERANCE, pins, revision_of
 
 
@@ -16,5 +16,5 @@ def test_results_move_only_with_their_revision(name):
     assert pin["revision"] == revision_of(name), "Run `python -m tests.pinned`."
     assert pin["values"]
     assert CASES[name]() == pytest.approx(pin["values"], abs=TOLERANCE.get(name, 1e-3)), (
-        "The results have moved. If that is meant, raise the revision in pie_dist/sweep/revisions.py."
+        "The results have moved. If that is meant, raise the revision in pie_dist/registry.py."
     )

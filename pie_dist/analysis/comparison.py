@@ -1,6 +1,5 @@
 """Tuning the learners that apply to one game, choosing among them, and scoring them beside the baselines."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -8,51 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from pie_dist.errors import InputError, suggest
-from pie_dist.games.game import DEFAULT_ALPHA, Game
+from pie_dist.errors import InputError
+from pie_dist.games.game import Game
 from pie_dist.games.history import History
-from pie_dist.games.states import situations_met
-from pie_dist.learners import BASELINES
-from pie_dist.learners.cbs import CBS
-from pie_dist.learners.icel import ICEL
-from pie_dist.learners.logit import Logit
-from pie_dist.learners.sca import SCA
-from pie_dist.learners.svm import SVM
-from pie_dist.registry import load_class
-from pie_dist.scoring.evaluation import Evaluation, Method, Outcome
-from pie_dist.scoring.names import LOWER_IS_BETTER, tuning_metric
+from pie_dist.games.states.base import DEFAULT_ALPHA
+from pie_dist.learners.adapter import can_learn
+from pie_dist.learners.method import Method
+from pie_dist.registry import BASELINES, LEARNERS, load
+from pie_dist.scoring.evaluation import Evaluation, Outcome
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.scoring.splits import MANY_EPISODES, hold_out
 from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
+from pie_dist.settings import defaults_of
 
 FOLDS = 4
-MOST_TUNING_STEPS = 20_000
+MAX_TUNING_STEPS = 20_000
 _ALPHAS = (DEFAULT_ALPHA, 0.0, 0.3, 0.6, 0.8, 0.97)
 _REFINEMENTS = 2
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A learner, with the values to try for its settings. The first value wins a tie.
-
-    Unless it is asked for by name, it sits out a game with more than `most_choices` steps × actions or
-    `most_weights` actions × features, on which it would keep the user waiting.
-    """
+    """A learner, with the values to try for its settings, and the largest game on which to run it."""
 
     name: str
-    learner: Any
-    grid: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    most_choices: float = np.inf
-    most_weights: float = np.inf
-
-
-_OFFERED = (
-    Candidate("logit", Logit(), {"C": (100, 10, 1, 0.1, 1000, 10_000)}),
-    Candidate("svm", SVM(), {"C": (1, 10, 0.1, 100)}, most_choices=500_000),
-    Candidate("svm-rbf", SVM(kernel="rbf"), {"C": (1, 10, 0.1)}, most_choices=1500),
-    Candidate("sca", SCA(), {"epsilon": (1.0, 0.8)}, most_choices=50_000, most_weights=300),
-    Candidate("cbs", CBS(), most_choices=5000, most_weights=40),
-    Candidate("icel", ICEL(), most_choices=50_000, most_weights=100),
-)
+    method: Method
+    grid: Mapping[str, Sequence[float]]
+    quick_up_to: tuple[float, float] = (np.inf, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +50,10 @@ class Contender:
     held_out: Sequence[Outcome] = ()
     plausible_alphas: Sequence[float] = ()
 
+    @property
+    def alpha(self) -> float:
+        return self.method.state["alpha"]
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -82,22 +67,28 @@ class Comparison:
     @property
     def alphas(self) -> Sequence[float]:
         """The discounts that the data leave open."""
-        return self.learners[0].plausible_alphas or [self.chosen.method.alpha]
+        return self.learners[0].plausible_alphas or [self.chosen.alpha]
 
 
 def candidates(learners: Sequence[Any], prefix: str) -> list[Candidate]:
-    """The learners asked for by name, as `module:Class` or as instances; by default all that are offered."""
-    offered, asked = {each.name: each for each in _OFFERED}, []
-    for learner in (each.strip() if isinstance(each, str) else each for each in learners):
-        if not isinstance(learner, str):
-            asked.append(Candidate(type(learner).__name__, learner))
-        elif ":" in learner:
-            asked.append(Candidate(learner, load_class(learner, {}, f"{prefix}learner")()))
-        elif learner.lower() in offered:
-            asked.append(replace(offered[learner.lower()], most_choices=np.inf, most_weights=np.inf))
-        else:
-            raise InputError(f"{prefix}learner: '{learner}' is unknown. {suggest(learner, offered)}")
-    return asked or list(_OFFERED)
+    """The learners asked for by name, as `module:Class` or as instances; by default all that are registered."""
+    if learners:
+        return [_candidate(each.strip() if isinstance(each, str) else each, prefix) for each in learners]
+    offered = [_candidate(name, prefix) for name in LEARNERS]
+    limits = [getattr(each.method.cls, "quick_up_to", each.quick_up_to) for each in offered]
+    return [replace(each, quick_up_to=limit) for each, limit in zip(offered, limits, strict=True) if limit]
+
+
+def _candidate(learner: Any, prefix: str) -> Candidate:
+    """An instance keeps its settings."""
+    name = learner if isinstance(learner, str) else type(learner).__name__
+    if isinstance(learner, str):
+        name = name if ":" in name else name.lower()
+        learner = load(name, LEARNERS, f"{prefix}learner")
+    if not can_learn((method := Method(learner)).cls):
+        raise InputError(f"{prefix}learner: {name} needs the methods fit(X, y) and payoffs(X).")
+    space = getattr(learner, "search_space", {}) if learner is method.cls else {}
+    return Candidate(name, method, {key: space[key] for key in space if key in defaults_of(method.cls)})
 
 
 def compare(
@@ -114,7 +105,7 @@ def compare(
     first = _tuned(entrants[0], tuning, alpha, seed)
     if free_state and game.state == "beliefs" and not game.history.pooled:
         with_habit = _tuned(entrants[0], replace(tuning, state="history"), alpha, seed)
-        if _clear_lead(with_habit, first, tuning_metric(first.method.learner)):
+        if _clear_lead(with_habit, first, first.method.tuning_metric):
             first, game, tuning = with_habit, replace(game, state="history"), replace(tuning, state="history")
     players, split = game.history.learned, hold_out(game)
 
@@ -123,28 +114,27 @@ def compare(
 
     learners = [scored(first)]
     n_actions = max(len(game.history.players[i].actions) for i in players)
-    n_choices, n_weights = n_actions * len(game.history), n_actions * _n_features(tuning)
+    n_features = first.method.state_for(game.state).of(tuning.history, 0, only=np.arange(0)).X.shape[1]
     for entrant in entrants[1:]:
-        if n_choices > entrant.most_choices or n_weights > entrant.most_weights:
+        if np.greater([n_actions * len(game.history), n_actions * n_features], entrant.quick_up_to).any():
             reason = "Too slow on a game of this size to run unless asked for by name."
             skipped = [Outcome(i, "skipped", reason) for i in players]
-            learners.append(Contender(entrant.name, Method(entrant.learner), held_out=skipped))
+            learners.append(Contender(entrant.name, entrant.method, held_out=skipped))
         else:
-            learners.append(scored(_tuned(entrant, tuning, first.method.alpha, seed)))
-    baselines = [scored(Contender(name, Method(load_class(name, BASELINES, name)()))) for name in BASELINES]
+            learners.append(scored(_tuned(entrant, tuning, first.alpha, seed)))
+    baselines = [scored(Contender(name, Method(load(name, BASELINES, name)))) for name in BASELINES]
     return Comparison(game, learners, baselines, _choose(learners))
 
 
 def _tuned(entrant: Candidate, game: Game, alpha: float | None, seed: int) -> Contender:
     """Search one setting at a time, and narrow in on the discount unless it is given."""
-    metric = tuning_metric(entrant.learner)
+    metric = entrant.method.tuning_metric
 
     @cache
     def attempt(**values: float) -> Contender:
-        learner = copy.deepcopy(entrant.learner)
-        vars(learner).update({name: values[name] for name in entrant.grid})
-        method = Method(learner, values["alpha"])
-        outcomes = cross_validate(method, game, game.history.learned, FOLDS, seed)
+        settings = {name: values[name] for name in entrant.grid}
+        method = Method(entrant.method.learner, settings, {"alpha": values["alpha"]})
+        outcomes = cross_validate(method, game, game.history.learned, FOLDS, seed=seed)
         return Contender(entrant.name, method, values, outcomes)
 
     def varied(leader: Contender, name: str, options: Sequence[float]) -> list[Contender]:
@@ -164,12 +154,12 @@ def _tuned(entrant: Candidate, game: Game, alpha: float | None, seed: int) -> Co
         return leader
     alphas = list(_ALPHAS)
     for _ in range(_REFINEMENTS):
-        centre, ends = winner(varied(leader, "alpha", alphas)).method.alpha, np.unique([*alphas, 1.0])
+        centre, ends = winner(varied(leader, "alpha", alphas)).alpha, np.unique([*alphas, 1.0])
         at = int(np.searchsorted(ends, centre))
         alphas += ((ends[max(at - 1, 0) : at + 2] + centre) / 2).round(3).tolist()
     attempts = varied(leader, "alpha", list(dict.fromkeys(alphas)))
     leader = winner(attempts)
-    plausible = sorted(each.method.alpha for each in attempts if not _clear_lead(leader, each, metric))
+    plausible = sorted(each.alpha for each in attempts if not _clear_lead(leader, each, metric))
     return replace(with_best_settings(leader), plausible_alphas=plausible)
 
 
@@ -188,28 +178,19 @@ def _clear_lead(rival: Contender, leader: Contender, metric: str) -> float:
     """The rival's mean lead over the folds and players, or 0 if it is within two standard errors."""
     pairs = [(a.metrics, b.metrics) for a, b in zip(rival.validation, leader.validation, strict=False)]
     leads = np.array([a[metric] - b[metric] for a, b in pairs if metric in a and metric in b])
-    leads = -leads if metric in LOWER_IS_BETTER else leads
+    leads = -leads if METRICS[metric].lower_is_better else leads
     if len(leads) < 3 or leads.mean() <= 2 * leads.std(ddof=1) / np.sqrt(len(leads)):
         return 0.0
     return float(leads.mean())
 
 
-def _n_features(game: Game) -> int:
-    history = game.history
-    if history.given is not None:
-        return history.given.shape[1]
-    if game.state == "beliefs":
-        return len(situations_met(history, 0, np.arange(len(history)))[0])
-    return sum(len(who.actions) for who in history.players) + len(history.environment_names)
-
-
 def _thinned(history: History) -> History:
-    """About `MOST_TUNING_STEPS` steps at most: evenly spaced episodes, and the start of each."""
-    if len(history) <= MOST_TUNING_STEPS:
+    """About `MAX_TUNING_STEPS` steps at most: evenly spaced episodes, and the start of each."""
+    if len(history) <= MAX_TUNING_STEPS:
         return history
     episode = np.cumsum(history.starts) - 1
     position = np.arange(len(history)) - np.flatnonzero(history.starts)[episode]
-    stride = max(min(round(len(history) / MOST_TUNING_STEPS), (episode[-1] + 1) // MANY_EPISODES), 1)
+    stride = max(min(round(len(history) / MAX_TUNING_STEPS), (episode[-1] + 1) // MANY_EPISODES), 1)
     kept = episode % stride == 0
-    longest = np.searchsorted(np.cumsum(np.bincount(position[kept])), 1.5 * MOST_TUNING_STEPS)
+    longest = np.searchsorted(np.cumsum(np.bincount(position[kept])), 1.5 * MAX_TUNING_STEPS)
     return history.take(np.flatnonzero(kept & (position <= longest)))

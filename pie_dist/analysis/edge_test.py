@@ -13,18 +13,18 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import pdtr
 
 from pie_dist.arrays import Flags, Floats
-from pie_dist.games.ids.game import SecurityGame, regret
+from pie_dist.games.ids.game import RiskGame, regret
 
 LEVEL = 0.05
-FEWEST_PROFILES = 20
-_MOST_WAVES = 30
+MIN_PROFILES = 20
+_MAX_WAVES = 30
 _LEVEL_DEGREE = 5
 _NEIGHBOURS = 10
 _TOLERANCE = 0.02
 """The share of profiles that swapping may spoil under the null, since no trend is measured exactly."""
 
 
-def edge_p_values(game: SecurityGame, rates: Floats) -> Floats:
+def edge_p_values(game: RiskGame, rates: Floats) -> Floats:
     """(players, players): a p-value for each edge, and 1 elsewhere. `rates` are distinct and in time order.
 
     The game was chosen on these data, so each p-value is multiplied by the number of ways to choose a player
@@ -41,7 +41,7 @@ def edge_p_values(game: SecurityGame, rates: Floats) -> Floats:
     for target, parents in enumerate(game.parents):
         # A profile that is off equilibrium for others is erratic in every rate at once, which is no transfer.
         usable = (n_broken == broken[:, target]) & np.isfinite(rates[:, [target, *parents]]).all(axis=1)
-        if usable.sum() < FEWEST_PROFILES:
+        if usable.sum() < MIN_PROFILES:
             continue
         # A fitted boundary can dodge about two profiles for each parameter.
         observed = broken[usable, target].sum() + 2 * (len(parents) + 1)
@@ -56,10 +56,10 @@ def _trend(rates: Floats, player: int, regular: Flags) -> Floats:
     """(profiles,): the player's rate as time and the other players' level predict it."""
     known = np.isfinite(rates)
     rows = known[:, player] & regular
-    if rows.sum() < FEWEST_PROFILES:
+    if rows.sum() < MIN_PROFILES:
         return rates[:, player]
     rate, time = rates[rows, player], np.linspace(0, 1, len(rates))
-    waves = np.cos(np.pi * np.outer(time, np.arange(min(len(rate) // 15, _MOST_WAVES) + 1)))
+    waves = np.cos(np.pi * np.outer(time, np.arange(min(len(rate) // 15, _MAX_WAVES) + 1)))
     smooth = np.column_stack([time, waves])
     level = _level(np.delete(rates, player, axis=1), regular)
     # Parents of one child offset each other. A level that the player moves against is that, and no trend.
@@ -78,7 +78,7 @@ def _level(rates: Floats, regular: Flags) -> Floats:
     return np.ma.filled(scores.mean(axis=1), 0.0)
 
 
-def _broken_by_swaps(game: SecurityGame, rates: Floats, trend: Floats, source: int, target: int) -> float:
+def _broken_by_swaps(game: RiskGame, rates: Floats, trend: Floats, source: int, target: int) -> float:
     """The mean count of the target's regrets above ε, once like profiles swap the source's departures."""
     order = np.argsort(trend, kind="stable")
     swapped, trend = rates[order], trend[order]

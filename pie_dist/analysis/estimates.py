@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,17 +12,19 @@ from pie_dist.analysis.exact import consistent_payoffs, share_ranked_rightly
 from pie_dist.analysis.probes import Probes, probes
 from pie_dist.analysis.resampling import LEVEL, Resampling
 from pie_dist.arrays import Flags, Floats, Ints
-from pie_dist.games.states import States, states
-from pie_dist.learners.base import JointLearner, constant_play_message, unplayed_message
+from pie_dist.games.states.base import States
+from pie_dist.learners.base import constant_play_message, unplayed_message
 from pie_dist.learners.logit import Logit
-from pie_dist.scoring.evaluation import Method
+from pie_dist.learners.method import Method
+from pie_dist.learners.model import Fitted, Training
+from pie_dist.settings import defaults_of
 
 # A fit that gets fewer of its own steps right than this is not of an exact best responder.
 _NEARLY_EXACT = 0.95
 # Between the two, choices flip too sharply for a bootstrap, and err too often for a set.
 _SHARP = 0.88
 _SHARP_MESSAGE = "Nearly always takes its best action, so these intervals may be too narrow."
-_FEWEST_DRAWS = 20
+_MIN_DRAWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Estimate:
 
 def interval(value: Floats, draws: Floats) -> tuple[Floats, Floats]:
     """The central `LEVEL` of the draws, widened where need be to hold the value."""
-    if len(draws) < _FEWEST_DRAWS:
+    if len(draws) < _MIN_DRAWS:
         return np.full_like(value, np.nan), np.full_like(value, np.nan)
     low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0, method="weibull")
     return np.minimum(low, value), np.maximum(high, value)
@@ -60,35 +61,34 @@ def interval(value: Floats, draws: Floats) -> tuple[Floats, Floats]:
 
 def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Estimate:
     """Fit the chosen learner on every step, and draw what else the payoffs could be."""
-    game, method = comparison.game, comparison.chosen.method
-    joint = isinstance(method.learner, JointLearner)
-    rows = states(game.history, player, "beliefs" if joint else game.state, method.alpha)
-    asked = probes(rows, linear=getattr(method.learner, "kernel", "linear") == "linear")
-    fitter = _Fitter(rows, rows.choices, asked, method, seed)
+    game, method, steps = comparison.game, comparison.chosen.method, np.arange(len(comparison.game.history))
+    fitter = _Fitter(Training(game.history, method.state_for(game.state), steps, steps), player, method, seed)
+    rows, asked = fitter.rows, fitter.probes
     unknown = np.full((len(asked.identified), fitter.choices.shape[1]), np.nan)
     nothing = Estimate(player, asked, unknown, unknown[None][:0])
     if not fitter.ranked.any():
         taken = np.flatnonzero(fitter.played)
         only_action = int(taken[0]) if len(taken) == 1 else None
         return replace(nothing, message=constant_play_message(len(rows.steps)), only_action=only_action)
-    model, raw = fitter.fit(slice(None))
-    values = fitter.normalised(raw)
+    model, values = fitter.whole, fitter.normalised(fitter.answers(fitter.whole, rows.steps))
     if np.isnan(values).all():
         reason = "The steps do not show how this player's choices depend on the others' or the environment."
-        return replace(nothing, message=getattr(model, "message_", "") or reason)
+        return replace(nothing, message=model.message or reason)
     played, actions = fitter.played, np.array(game.history.players[player].actions)
     message = "" if played.all() else unplayed_message(actions[~played])
-    if getattr(model, "status_", "ok") == "unconverged":
-        message = f"{message} {model.message_}".strip()
+    if model.status == "unconverged":
+        message = f"{message} {model.message}".strip()
     found = replace(nothing, values=values, message=message)
     if not n_draws:
         return found
     rng = np.random.default_rng([seed, player])
-    rightly = fitter.share_ranked_rightly(model)
-    if samples := _set_samples(fitter, model, rightly):
+    rightly = (
+        0.0 if method.joint else share_ranked_rightly(model.at(rows.X)[:, played], fitter.choices[:, played])
+    )
+    if samples := _set_samples(fitter, rightly, comparison.chosen.alpha):
         return replace(found, draws=_from_sets(fitter, samples, n_draws, rng), source="consistent set")
-    resampling = Resampling.of(rows, method.alpha)
-    draws = _bootstrap(fitter, resampling, comparison.alphas, n_draws, rng)
+    resampling = Resampling.of(rows, comparison.chosen.alpha)
+    draws = _bootstrap(fitter, resampling, comparison, n_draws, rng)
     if resampling.share < 1:
         draws = values + (draws - draws.mean(axis=0)) * np.sqrt(resampling.share)
     if rightly >= _SHARP:
@@ -98,13 +98,28 @@ def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Es
 
 @dataclass(frozen=True, eq=False)
 class _Fitter:
-    """Fits a method to some of a player's rows, and answers the probes."""
+    """Fits a method to some of a player's steps, and answers the probes."""
 
-    rows: States
-    choices: Flags
-    probes: Probes
+    training: Training
+    player: int
     method: Method
     seed: int
+
+    @property
+    def rows(self) -> States:
+        return self.training.states(self.player)
+
+    @cached_property
+    def choices(self) -> Flags:
+        return self.rows.choices
+
+    @cached_property
+    def whole(self) -> Fitted:
+        return self.fit(self.rows.steps)
+
+    @cached_property
+    def probes(self) -> Probes:
+        return probes(self.rows, linear=not self.ranked.any() or self.whole.coefficients() is not None)
 
     @cached_property
     def played(self) -> Flags:
@@ -115,32 +130,18 @@ class _Fitter:
         """The actions that were taken at some steps and not at others. Data bound no other's payoff."""
         return self.played & ~self.choices.all(axis=0)
 
-    def fit(self, sample: Ints | slice) -> tuple[Any, Floats]:
-        """The model, and its answers as (probes, actions). An action that the sample lacks ranks last."""
-        with self.method.fresh(self.seed, self.rows.player) as model:
-            return self._fit(model, sample)
+    def fit(self, steps: Ints) -> Fitted:
+        with self.method.model(self.seed, self.player) as model:
+            return model.fit(replace(self.training, steps=steps), [self.player])[0]
 
-    def _fit(self, model: Any, sample: Ints | slice) -> tuple[Any, Floats]:
-        rows, choices = self.rows, self.choices[sample]
-        played = np.asarray(choices.any(axis=0))
-        payoffs: Floats = np.zeros((len(self.probes.points), len(played)))
-        if isinstance(model, JointLearner):
-            assert rows.situations is not None
-            model.fit_history(rows.history.take(rows.steps[sample]))
-            payoffs = self.probes.points @ model.payoff_table(rows.player, rows.situations).T
-        elif (choices == choices[0]).all():
+    def answers(self, model: Fitted, steps: Ints) -> Floats:
+        """(probes, actions), from the fit to `steps`. An action that those lack ranks last."""
+        payoffs, choices = model.at(self.probes.points), self.training.history.choices(self.player, steps)
+        if (choices == choices[0]).all():
             payoffs[:] = choices[0]
-        else:
-            simultaneous = rows.history.players[rows.player].simultaneous
-            model.fit(rows.X[sample], choices[:, played] if simultaneous else choices.argmax(axis=1))
-            payoffs[:, played] = known = model.payoffs(self.probes.points)
-            payoffs[:, ~played] = known.min(axis=1, keepdims=True) - known.std()
-        return model, self.probes.weights @ payoffs
-
-    def share_ranked_rightly(self, model: Any) -> float:
-        if isinstance(model, JointLearner):
-            return 0.0
-        return share_ranked_rightly(model.payoffs(self.rows.X), self.choices[:, self.played])
+        elif (known := payoffs[:, model.identified]).size:
+            payoffs[:, ~model.identified] = known.min(axis=1, keepdims=True) - known.std()
+        return self.probes.weights @ payoffs
 
     def normalised(self, answers: Floats) -> Floats:
         """Answers as (…, probes, actions), without the level and the scale that choices cannot reveal."""
@@ -155,18 +156,19 @@ class _Fitter:
 
 
 def _bootstrap(
-    fitter: _Fitter, resampling: Resampling, alphas: Sequence[float], count: int, rng: np.random.Generator
+    fitter: _Fitter, resampling: Resampling, comparison: Comparison, count: int, rng: np.random.Generator
 ) -> Floats:
-    """The samples are shared out among `alphas`, so that doubt about the discount widens the intervals."""
-    rows, learner = fitter.rows, fitter.method.learner
-    if isinstance(learner, Logit):
+    """The samples are shared out among the plausible discounts, so that doubt about it widens the intervals."""
+    game, alphas, method, answers = comparison.game, comparison.alphas, fitter.method, []
+    if issubclass(method.cls, Logit) and "C" in defaults_of(method.cls):
         # The penalty that predicts best pulls every sample the same way, which a bootstrap cannot see.
-        learner = replace(learner, C=max(10 * learner.C, Logit.C))
-    answers = []
+        method = method.having({"C": max(10 * fitter.whole.learner.C, Logit.C)})
     for alpha, draws in zip(alphas, np.array_split(range(count), len(alphas)), strict=True):
-        discounted = states(rows.history, rows.player, rows.state, alpha)
-        refitter = replace(fitter, rows=discounted, method=Method(learner, alpha))
-        answers += [refitter.fit(sample)[1] for sample in resampling.samples(len(draws), rng)]
+        state = replace(method, state={"alpha": alpha}).state_for(game.state)
+        training = Training(game.history, state, fitter.training.steps, fitter.training.steps)
+        refitter = replace(fitter, training=training, method=method)
+        samples = (fitter.rows.steps[sample] for sample in resampling.samples(len(draws), rng))
+        answers += [fitter.answers(refitter.fit(steps), steps) for steps in samples]
     scaled = fitter.normalised(np.array(answers))
     return scaled[~np.isnan(scaled).all(axis=(1, 2))]
 
@@ -179,10 +181,10 @@ def _from_sets(fitter: _Fitter, samples: Sequence[Floats], count: int, rng: np.r
     return fitter.normalised(answers)
 
 
-def _set_samples(fitter: _Fitter, model: Any, ranked_rightly: float) -> list[Floats]:
+def _set_samples(fitter: _Fitter, ranked_rightly: float, alpha: float) -> list[Floats]:
     """Samples of the payoffs that fit every move, where the data leave open a set of those."""
-    if hasattr(model, "samples_"):
-        return [model.samples_.reshape(-1, *model.coef_.shape)]
-    if ranked_rightly < _NEARLY_EXACT or not hasattr(model, "coef_"):
+    if (draws := fitter.whole.draws()) is not None:
+        return [draws[:, fitter.played]]
+    if ranked_rightly < _NEARLY_EXACT or fitter.whole.coefficients() is None:
         return []
-    return consistent_payoffs(fitter.rows, fitter.method.alpha, fitter.seed)
+    return consistent_payoffs(fitter.rows, alpha, fitter.seed)

@@ -6,6 +6,7 @@ A refit on resampled steps lands in much the same spot each time, so a bootstrap
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import takewhile
 
@@ -14,13 +15,14 @@ from scipy.optimize import minimize_scalar
 
 from pie_dist.arrays import Flags, Floats
 from pie_dist.errors import Inapplicable
-from pie_dist.games.states import States, states
+from pie_dist.games.states.base import States
+from pie_dist.games.states.discounted import Discounted
 from pie_dist.learners.cbs import CBS
 from pie_dist.learners.logit import Logit
-from pie_dist.scoring.metrics import log_likelihood
+from pie_dist.scoring.statistics import log_likelihood
 
 # The set that the first rows give holds the true set, so intervals from it are safe.
-_MOST_ROWS = 5000
+_MAX_ROWS = 5000
 _ALPHA_REACH = 0.15
 _ALPHA_OFFSETS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4)
 
@@ -36,12 +38,13 @@ def share_ranked_rightly(payoffs: Floats, choices: Flags) -> float:
 def consistent_payoffs(rows: States, alpha: float, seed: int) -> list[Floats]:
     """Samples of the set, as (draws, actions played, features), for discounts near `alpha` that have one."""
     choices = rows.choices[:, rows.choices.any(axis=0)]
-    if not choices[:_MOST_ROWS].any(axis=0).all():
+    if not choices[:_MAX_ROWS].any(axis=0).all():
         return []
-    choices = choices[:_MOST_ROWS]
+    choices = choices[:_MAX_ROWS]
 
     def states_at(discount: float) -> Floats:
-        return states(rows.history, rows.player, rows.state, discount).X[:_MOST_ROWS]
+        state = replace(rows.state, alpha=discount) if isinstance(rows.state, Discounted) else rows.state
+        return state.of(rows.history, rows.player, only=rows.steps[:_MAX_ROWS]).X
 
     @cache
     def misfit(discount: float) -> float:
@@ -53,7 +56,8 @@ def consistent_payoffs(rows: States, alpha: float, seed: int) -> list[Floats]:
         return -log_likelihood(model.predict_proba(X), choices, model.simultaneous_)
 
     samples = []
-    for discount in [alpha] * (misfit(alpha) == 0) if rows.state == "given" else _discounts(misfit, alpha):
+    discounts = _discounts(misfit, alpha) if isinstance(rows.state, Discounted) else [alpha]
+    for discount in (each for each in discounts if misfit(each) == 0 or len(discounts) > 1):
         with suppress(Inapplicable):
             model = CBS(epsilon=1.0, random_state=seed).fit(states_at(discount), choices)
             if model.status_ != "degenerate":

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import pandas as pd
 
-from pie_dist.files.source import Group
+from pie_dist.games.game import Group
 
 
 class OfGroup(Protocol):

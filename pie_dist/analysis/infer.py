@@ -15,12 +15,12 @@ from pie_dist.analysis.estimates import estimate
 from pie_dist.analysis.groups import joined
 from pie_dist.analysis.normal_form import NormalForm, normal_form
 from pie_dist.errors import InputError
-from pie_dist.files.formats import Source
-from pie_dist.files.histories import read_groups
-from pie_dist.files.options import HistoryOptions
-from pie_dist.files.selection import in_group
-from pie_dist.files.source import Group
+from pie_dist.games.game import Group
+from pie_dist.layouts.histories import read_groups
+from pie_dist.layouts.options import HistoryOptions
+from pie_dist.layouts.selection import in_group
 from pie_dist.settings import Share, check_value
+from pie_dist.tables.formats import Source
 
 DEFAULT_DRAWS = 200
 _MANY_GROUPS = 16
@@ -65,7 +65,7 @@ class Inference:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Procedure:
     """How each group is analysed."""
 
     learners: Sequence[Candidate]
@@ -109,25 +109,27 @@ def infer(
         options: those of `pie infer` that describe the table, such as `players`, `time` and `by`.
     """
     table = HistoryOptions.checked(options)
-    plan = Plan.checked(learner, alpha, draws, seed, table)
-    return gather(analyse_all(read_groups(source, table, truth), plan))
+    procedure = Procedure.checked(learner, alpha, draws, seed, table)
+    return gather(analyse_all(read_groups(source, table, truth), procedure))
 
 
-def analyse_all(groups: Sequence[Group], plan: Plan) -> Iterator[Analysis]:
+def analyse_all(groups: Sequence[Group], procedure: Procedure) -> Iterator[Analysis]:
     """Each group's analysis in turn. With enough groups to pay for starting them, on all cores."""
     in_turn = Parallel(n_jobs=-1 if len(groups) >= _MANY_GROUPS else 1, return_as="generator")
-    return in_turn(delayed(analyse)(group, plan) for group in groups)
+    return in_turn(delayed(analyse)(group, procedure) for group in groups)
 
 
-def analyse(group: Group, plan: Plan) -> Analysis:
+def analyse(group: Group, procedure: Procedure) -> Analysis:
     history = group.game.history
     # The matrices are small, and BLAS threads would only wait for each other.
     with threadpool_limits(1), in_group(group.by):
-        comparison = compare(group.game, plan.learners, plan.alpha, plan.seed, plan.free_state)
+        comparison = compare(
+            group.game, procedure.learners, procedure.alpha, procedure.seed, procedure.free_state
+        )
         game, outcomes = comparison.game, comparison.chosen.held_out
         if refusal := next((each for each in outcomes if each.status in ("skipped", "failed")), None):
             raise InputError(f"{comparison.chosen.name} cannot learn from these data. {refusal.message}")
-        found = [estimate(comparison, i, plan.draws, plan.seed) for i in history.learned]
+        found = [estimate(comparison, i, procedure.draws, procedure.seed) for i in history.learned]
     form = normal_form(history, found)
     return Analysis(
         replace(group, game=game),

@@ -13,17 +13,17 @@ from pie_dist.analysis import edge_test, network_tables
 from pie_dist.analysis.groups import joined
 from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import Inapplicable, InputError, suggest
-from pie_dist.files.formats import Source
-from pie_dist.files.options import RateOptions
-from pie_dist.files.rates import RateGroup, read_rates
-from pie_dist.files.spelling import fold
 from pie_dist.games.history import History
 from pie_dist.games.ids.equilibria import equilibrium_path
-from pie_dist.games.ids.game import SecurityGame, distinct_profiles
+from pie_dist.games.ids.game import RiskGame, distinct_profiles
+from pie_dist.layouts.options import RateOptions
+from pie_dist.layouts.rates import RateGroup, read_rates
 from pie_dist.learners.ids import IDS
 from pie_dist.scoring.splits import hold_out
+from pie_dist.tables.formats import Source
+from pie_dist.tables.spelling import fold
 
-Scenario = Mapping[str, float]
+WhatIf = Mapping[str, float]
 """The rates at which some players are fixed."""
 
 _TABLES = ("edges", "players", "equilibria", "what_ifs", "fits")
@@ -38,7 +38,7 @@ class Network:
     """
 
     group: RateGroup
-    game: SecurityGame | None
+    game: RiskGame | None
     edges: pd.DataFrame
     players: pd.DataFrame
     equilibria: pd.DataFrame
@@ -70,7 +70,7 @@ class Networks:
 def infer_ids(
     source: Source,
     *,
-    fix: Scenario | Sequence[Scenario | str] | str = (),
+    fix: WhatIf | Sequence[WhatIf | str] | str = (),
     lam: float | None = None,
     epsilon: float | None = None,
     **options: Any,
@@ -84,15 +84,15 @@ def infer_ids(
     """
     table = RateOptions.checked(options)
     groups = read_rates(source, table)
-    scenarios = checked_scenarios(fix, groups, table.prefix)
+    asked = checked_what_ifs(fix, groups, table.prefix)
     learner = IDS(lam, epsilon, random_state=table.seed)
-    return gather(analyse(group, learner, scenarios) for group in groups)
+    return gather(analyse(group, learner, asked) for group in groups)
 
 
-def checked_scenarios(fix: Any, groups: Sequence[RateGroup], prefix: str) -> list[Scenario]:
+def checked_what_ifs(fix: Any, groups: Sequence[RateGroup], prefix: str) -> list[WhatIf]:
     """What-ifs from mappings or from texts such as `A=0.9,B=40%`, under the players' own spellings."""
     names = {fold(player.name): player.name for group in groups for player in group.game.history.players}
-    scenarios: list[Scenario] = []
+    asked: list[WhatIf] = []
     for each in [fix] if isinstance(fix, str | Mapping) else fix or ():
         rates = each if isinstance(each, Mapping) else _parsed(each, prefix)
         for name, rate in rates.items():
@@ -100,11 +100,11 @@ def checked_scenarios(fix: Any, groups: Sequence[RateGroup], prefix: str) -> lis
                 raise InputError(f"{prefix}fix: there is no player '{name}'. {suggest(name, names.values())}")
             if not (isinstance(rate, int | float | np.number) and 0 <= rate <= 1):
                 raise InputError(f"{prefix}fix: {rate!r} is no rate for '{name}'. Write it as 0.9 or as 90%.")
-        scenarios += [{names[fold(str(name))]: float(rate) for name, rate in rates.items()}] if rates else []
-    return scenarios
+        asked += [{names[fold(str(name))]: float(rate) for name, rate in rates.items()}] if rates else []
+    return asked
 
 
-def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Network:
+def analyse(group: RateGroup, learner: IDS, asked: Sequence[WhatIf]) -> Network:
     history = group.game.history
     observed = _observed(group, np.arange(len(history)))
     # The matrices are small, and BLAS threads would only wait for each other.
@@ -116,7 +116,7 @@ def analyse(group: RateGroup, learner: IDS, scenarios: Sequence[Scenario]) -> Ne
         names = [player.name for player in history.players]
         means, rng = np.nanmean(observed, axis=0), np.random.default_rng(learner.random_state)
         equilibria = network_tables.equilibria(equilibrium_path(game, means) if game else [], names)
-        what_ifs = network_tables.what_ifs(game, names, means, scenarios, rng)
+        what_ifs = network_tables.what_ifs(game, names, means, asked, rng)
         scores = _held_out_scores(learner, group) if found.n_edges else {}
     fit = {
         "players": len(names),
@@ -195,9 +195,9 @@ def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
             "No edges. Each player has one mean, and independent draws around those means cannot show any "
             "edge. That takes profiles from many times or places."
         )
-    if n_distinct < edge_test.FEWEST_PROFILES:
+    if n_distinct < edge_test.MIN_PROFILES:
         return (
-            f"No edges. Testing one takes {edge_test.FEWEST_PROFILES} different profiles or more, and "
+            f"No edges. Testing one takes {edge_test.MIN_PROFILES} different profiles or more, and "
             f"the table has {n_distinct}."
             + ("" if group.means is None else " Independent draws cannot show any edge.")
         )

@@ -8,13 +8,13 @@ from scipy.sparse.csgraph import connected_components
 
 from pie_dist.arrays import Floats
 from pie_dist.games.ids.equilibria import Equilibrium, equilibrium_path
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 from pie_dist.games.ids.sampling import mean_rates
 
 _PARAMETERS = ["intercept", "slope", "example_C", "example_L", "example_p", "example_alpha"]
 
 
-def edges(game: SecurityGame | None, names: Sequence[str], means: Floats, p_values: Floats) -> pd.DataFrame:
+def edges(game: RiskGame | None, names: Sequence[str], means: Floats, p_values: Floats) -> pd.DataFrame:
     """`effect` is the change in the target's Δ/ε if the source abstains, with the others at their means."""
     rows = []
     for source, target in [] if game is None else np.argwhere(game.transfer):
@@ -28,7 +28,7 @@ def edges(game: SecurityGame | None, names: Sequence[str], means: Floats, p_valu
     return _table(rows, kinds | {"identified": bool})
 
 
-def players(game: SecurityGame | None, names: Sequence[str], rates: Floats) -> pd.DataFrame:
+def players(game: RiskGame | None, names: Sequence[str], rates: Floats) -> pd.DataFrame:
     """`intercept` and `slope` are those of Δ/ε. The `example_` columns are one set that gives them."""
     table = pd.DataFrame({"player": names, "mean_rate": np.nanmean(rates, axis=0)})
     table["profiles"] = np.isfinite(rates).sum(axis=0)
@@ -56,20 +56,20 @@ def equilibria(path: Sequence[Equilibrium], names: Sequence[str]) -> pd.DataFram
 
 
 def what_ifs(
-    game: SecurityGame | None,
+    game: RiskGame | None,
     names: Sequence[str],
     means: Floats,
-    scenarios: Sequence[Mapping[str, float]],
+    asked: Sequence[Mapping[str, float]],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """`before` and `after` are means over all ε-equilibria. `equilibrium` is one, sought from `means`.
 
-    A scenario that names a player who is not among `names` is passed over.
+    A what-if that names a player who is not among `names` is passed over.
     """
-    scenarios = [each for each in scenarios if set(each) <= set(names)]
-    before, rows = mean_rates(game, rng) if game is not None and scenarios else means, []
-    for scenario in scenarios:
-        fixed = {names.index(name): rate for name, rate in scenario.items()}
+    asked = [each for each in asked if set(each) <= set(names)]
+    before, rows = mean_rates(game, rng) if game is not None and asked else means, []
+    for what_if in asked:
+        fixed = {names.index(name): rate for name, rate in what_if.items()}
         after, exact = before.copy(), np.full(len(names), np.nan)
         if game is not None:
             # Players with no path to those fixed cannot move, and would show only the noise of sampling.
@@ -78,7 +78,7 @@ def what_ifs(
             settled = equilibrium_path(game, means, fixed)[-1]
             exact = settled.rates if settled.reached else exact
         after[list(fixed)] = list(fixed.values())
-        label = ", ".join(f"{name}={rate:g}" for name, rate in scenario.items())
+        label = ", ".join(f"{name}={rate:g}" for name, rate in what_if.items())
         rows += [
             (label, name, i in fixed, before[i], after[i], after[i] - before[i], exact[i])
             for i, name in enumerate(names)

@@ -8,11 +8,11 @@ import numpy as np
 
 from pie_dist.analysis.estimates import Estimate
 from pie_dist.arrays import Floats
-from pie_dist.files.subjects import profile_name
 from pie_dist.games.equilibria import pure_equilibria
 from pie_dist.games.history import History, Player
+from pie_dist.layouts.subjects import profile_name
 
-MOST_JOINT_ACTIONS = 10_000
+MAX_JOINT_ACTIONS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def _symmetric(history: History, table: Floats) -> tuple[tuple[Player, ...], Flo
     size = 2
     while math.comb(size + n_actions - 2, size - 1) < len(others.actions):
         size += 1
-    if n_actions**size > MOST_JOINT_ACTIONS:
+    if n_actions**size > MAX_JOINT_ACTIONS:
         return None
     games = np.empty((len(table), size) + (n_actions,) * size)
     for joint in np.ndindex(games.shape[2:]):

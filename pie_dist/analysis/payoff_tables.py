@@ -13,7 +13,7 @@ from pie_dist.analysis.normal_form import NormalForm
 from pie_dist.arrays import Floats
 from pie_dist.games.game import Game
 from pie_dist.games.history import History
-from pie_dist.scoring import metrics
+from pie_dist.scoring import statistics
 from pie_dist.scoring.validation import Score
 
 _PAYOFF_COLUMNS = ("player", "action", "situation", "payoff", "low", "high", "identified")
@@ -163,4 +163,4 @@ def _true_payoffs(game: Game, found: Estimate) -> Floats | None:
 def _pcc(true: Floats, learned: Floats) -> float:
     known = ~np.isnan(learned)
     entries = np.ix_(known.any(axis=1), known.any(axis=0))
-    return metrics.pcc_identified(true[entries].T, learned[entries].T) if known.any() else np.nan
+    return statistics.pcc_identified(true[entries].T, learned[entries].T) if known.any() else np.nan

@@ -11,13 +11,15 @@ from scipy import sparse
 
 from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.games.history import MISSING, History
-from pie_dist.games.states import States, describe, history_columns, situations_met
+from pie_dist.games.states.base import Given, States
+from pie_dist.games.states.discounted import Beliefs, history_columns
+from pie_dist.games.states.situations import describe, situations_met
 
-MOST_SITUATIONS = 1024
+MAX_SITUATIONS = 1024
 """A larger payoff table is cut down to the situations that were met most often."""
 _BACKGROUND_STATES = 24
 # Not 0, or two rare actions that coincided once would take the mean state, and so every payoff, with them.
-_MOST_UNSEEN = 0.1
+_MAX_UNSEEN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Probes:
 def probes(rows: States, linear: bool) -> Probes:
     """For a `linear` model the mean state stands for all, and for another some states spread over time."""
     X = rows.X
-    if rows.state == "given":
+    if isinstance(rows.state, Given):
         # Each feature's coefficient is both the payoff vector's entry and the feature's effect.
         d = X.shape[1]
         weights = sparse.csr_array(np.tile(np.column_stack([np.eye(d), -np.ones(d)]), (2, 1)))
@@ -51,8 +53,9 @@ def probes(rows: States, linear: bool) -> Probes:
         identified = _spanned(X / size, points, weights)
         return Probes(points, weights, rows.features, rows.features, None, None, identified)
     moves, seen = _situations(rows.history, rows.player)
-    table = rows.at(moves, np.arange(len(X))) if len(X) else np.zeros((len(moves), X.shape[1]))
-    if rows.state == "beliefs":
+    table = rows.state.at(rows, moves, rows.steps) if len(X) else np.zeros((len(moves), X.shape[1]))
+    assert table is not None
+    if isinstance(rows.state, Beliefs):
         causes, shifts = _belief_effects(rows.history, rows.player, moves, seen)
         points, weights = table, sparse.csr_array(np.vstack([np.eye(len(moves)), shifts]))
     else:
@@ -74,8 +77,8 @@ def _situations(history: History, player: int) -> tuple[Ints, Ints]:
     counts = np.bincount(answered[answered >= 0], minlength=len(met) + 1)[:-1]
     others = [who for i, who in enumerate(history.players) if i != player]
     shape = [len(who.actions) for who in others]
-    if not others or math.prod(shape) > MOST_SITUATIONS or any(who.simultaneous for who in others):
-        commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_SITUATIONS])
+    if not others or math.prod(shape) > MAX_SITUATIONS or any(who.simultaneous for who in others):
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_SITUATIONS])
         return met[commonest], counts[commonest]
     seen = np.zeros(shape, dtype=int)
     seen[*np.delete(met, player, axis=1).T] = counts
@@ -131,4 +134,4 @@ def _spanned(X: Floats, points: Floats, weights: sparse.csr_array) -> Flags:
     sums = X.sum(axis=0)
     values, vectors = np.linalg.eigh(np.block([[X.T @ X, sums[:, None]], [sums, len(X)]]))
     asked = weights @ np.column_stack([points, np.ones(len(points))])
-    return np.linalg.norm(asked @ vectors[:, values <= 1e-12 * values[-1]], axis=1) <= _MOST_UNSEEN
+    return np.linalg.norm(asked @ vectors[:, values <= 1e-12 * values[-1]], axis=1) <= _MAX_UNSEEN

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from pie_dist.arrays import Ints
-from pie_dist.games.states import States
+from pie_dist.games.states.base import States
 from pie_dist.scoring.splits import MANY_EPISODES
 
 LEVEL = 0.95
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 """From a longer history each sample takes about this many rows, and its deviation is scaled down to suit."""
 
 
@@ -33,7 +33,7 @@ class Resampling:
         _, starts, lengths = np.unique(
             rows.history.episode[rows.steps], return_index=True, return_counts=True
         )
-        share = min(MOST_ROWS / n_rows, 1)
+        share = min(MAX_ROWS / n_rows, 1)
         if len(starts) * share >= MANY_EPISODES:
             return cls("episode", starts, lengths, _n_drawn(len(starts), share), n_rows)
         if rows.history.independent:
@@ -47,7 +47,7 @@ class Resampling:
     @property
     def share(self) -> float:
         """The size of a sample over that of the data."""
-        return min(MOST_ROWS / self.n_rows, 1)
+        return min(MAX_ROWS / self.n_rows, 1)
 
     def samples(self, count: int, rng: np.random.Generator) -> Iterator[Ints]:
         for _ in range(count):

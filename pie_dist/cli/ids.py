@@ -32,20 +32,20 @@ def ids(
 
     The table has a column for each player, or with --actor and --rate a row for each rate.
     """
-    from pie_dist.files.options import RateOptions
+    from pie_dist.layouts.options import RateOptions
     from pie_dist.learners.ids import IDS
     from pie_dist.settings import check_settings
 
     options = tables.table_options(RateOptions, context)
     learner = IDS(**check_settings(IDS, {"lam": lam, "epsilon": epsilon}, "ids"), random_state=seed)
 
-    from pie_dist.analysis.network import analyse, checked_scenarios, gather
-    from pie_dist.files.rates import read_rates
+    from pie_dist.analysis.network import analyse, checked_what_ifs, gather
+    from pie_dist.layouts.rates import read_rates
     from pie_dist.report.network import OUTPUT, digest, write_networks
 
     groups = read_rates(file, options)
-    scenarios = checked_scenarios(fix, groups, "--")
+    asked = checked_what_ifs(fix, groups, "--")
     OUTPUT.prepare(out, [file])
-    result = gather(tables.with_progress((analyse(each, learner, scenarios) for each in groups), len(groups)))
+    result = gather(tables.with_progress((analyse(each, learner, asked) for each in groups), len(groups)))
     page = write_networks(result, out, f"Transfers of risk in {file.name}")
     print(f"{digest(result)}\n\nReport: {page}\nEdges: {out / 'edges.csv'}")

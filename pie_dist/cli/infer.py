@@ -52,19 +52,19 @@ def infer(
 
     Say how the table is laid out: --players; or --actor and --action; or --subject, --group and --action.
     """
-    from pie_dist.files.options import HistoryOptions
+    from pie_dist.layouts.options import HistoryOptions
 
     options = tables.table_options(HistoryOptions, context)
 
-    from pie_dist.analysis.infer import Plan, analyse_all, gather
-    from pie_dist.files.histories import read_groups
+    from pie_dist.analysis.infer import Procedure, analyse_all, gather
+    from pie_dist.layouts.histories import read_groups
     from pie_dist.report.payoff_summary import digest
     from pie_dist.report.payoffs import OUTPUT, write_inference
 
     sys.path.append(str(Path.cwd()))
-    plan = Plan.checked(learner, alpha, draws, seed, options)
+    procedure = Procedure.checked(learner, alpha, draws, seed, options)
     groups = read_groups(file, options, truth)
     OUTPUT.prepare(out, [file, truth or file])
-    result = gather(tables.with_progress(analyse_all(groups, plan), len(groups)))
+    result = gather(tables.with_progress(analyse_all(groups, procedure), len(groups)))
     page = write_inference(result, out, f"Payoffs in {file.name}")
     print(f"{digest(result)}\n\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}")

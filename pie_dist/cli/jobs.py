@@ -38,7 +38,7 @@ def submit(
     plan = load_plan(spec)
     from pie_dist.cluster.jobs import cluster_at
     from pie_dist.cluster.owners import owner_of
-    from pie_dist.sweep import submission
+    from pie_dist.launch import submission
     from pie_dist.sweep.progress import READY
     from pie_dist.sweep.store import check_free
 
@@ -126,8 +126,8 @@ def fetch(
 
 
 def _fetch(cluster: "Cluster", name: str, owner: str, out: Path) -> None:
-    from pie_dist.sweep import fetching
-    from pie_dist.sweep.run import write_outputs
+    from pie_dist.launch import fetching
+    from pie_dist.launch.run import write_outputs
     from pie_dist.sweep.store import Store
 
     with Store.writing(out) as store:

@@ -42,13 +42,12 @@ def simulate(
     """Write a synthetic game's data and its true payoffs as files."""
     import numpy as np
 
-    from pie_dist.files.simulated import write_game
-    from pie_dist.games.families import FAMILIES
-    from pie_dist.registry import load_class
+    from pie_dist.layouts.simulated import write_game
+    from pie_dist.registry import FAMILIES, load
     from pie_dist.settings import REQUIRED, check_settings, defaults_of
 
     sys.path.append(str(Path.cwd()))
-    cls = load_class(family, FAMILIES, "FAMILY")
+    cls = load(family, FAMILIES, "FAMILY")
     own = ("family", "out", "seed", "others")
     values = {name: value for name, value in context.params.items() if name not in own and value is not None}
     for name, _, value in (setting.partition("=") for setting in others or ()):

@@ -11,10 +11,10 @@ from pie_dist.cli.printing import print_table
 from pie_dist.errors import InputError
 
 if TYPE_CHECKING:
+    from pie_dist.launch.run import SweepResult
     from pie_dist.sweep.plan import Plan
-    from pie_dist.sweep.run import SweepResult
 
-_MOST_ROWS = 60
+_MAX_ROWS = 60
 
 
 def sweep(
@@ -46,8 +46,8 @@ def sweep(
         return
     if out is None:
         raise InputError("Give --out DIR for the results, or --dry-run to see the plan.")
+    from pie_dist.launch.run import run_plan
     from pie_dist.sweep.progress import Display
-    from pie_dist.sweep.run import run_plan
 
     result = run_plan(plan, out, address, tracking_uri, workers, Display(quiet=False))
     _print_result(result)
@@ -56,7 +56,7 @@ def sweep(
 
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="The --out of a sweep.")]) -> None:
     """Rebuild a sweep's tables, report and figures from its store."""
-    from pie_dist.sweep.run import write_outputs
+    from pie_dist.launch.run import write_outputs
     from pie_dist.sweep.store import Store
 
     with Store.writing(Store(folder).folder) as store:
@@ -69,9 +69,9 @@ def ui(
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: 5000, or any free one.")] = None,
 ) -> None:
     """Browse sweeps in MLflow, on this machine only."""
-    from pie_dist.sweep.mlflow_view import link
-    from pie_dist.sweep.tracking_uri import Tracking
-    from pie_dist.sweep.ui import latest_experiment, serving
+    from pie_dist.tracking.address import Tracking
+    from pie_dist.tracking.ui import latest_experiment, serving
+    from pie_dist.tracking.view import link
 
     tracking = Tracking.resolve(tracking_uri)
     if tracking.database is None:
@@ -109,14 +109,14 @@ def _print_plan(plan: "Plan") -> None:
 
 def _print_result(result: "SweepResult") -> None:
     from pie_dist.report.sweep_summary import readable
-    from pie_dist.sweep.mlflow_database import default_database
-    from pie_dist.sweep.mlflow_view import link
+    from pie_dist.tracking.database import default_database
+    from pie_dist.tracking.view import link
 
     table = readable(result.summary, most_metrics=4)
     print("\nMedians, with quartiles:")
-    print_table(list(table.columns), table.head(_MOST_ROWS).to_numpy().tolist())
-    if len(table) > _MOST_ROWS:
-        print(f"… and {len(table) - _MOST_ROWS:,} more cells, in the report.")
+    print_table(list(table.columns), table.head(_MAX_ROWS).to_numpy().tolist())
+    if len(table) > _MAX_ROWS:
+        print(f"… and {len(table) - _MAX_ROWS:,} more cells, in the report.")
     counts, folder, tracking = result.counts, result.folder, result.tracking
     print(f"\n{counts.fits:,} fits in {len(table):,} cells.")
     if result.failed:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
-    from pie_dist.files.options import TableOptions
+    from pie_dist.layouts.options import TableOptions
 
 Texts = list[str] | None
 Result = TypeVar("Result")
@@ -36,7 +36,7 @@ Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 
 def table_options(kind: type[Options], context: Context) -> Options:
     """Those of the command's options that describe its table. The file is only checked to exist."""
-    from pie_dist.files.source import existing
+    from pie_dist.tables.text import existing
 
     options = kind.checked({name: context.params[name] for name in kind.names()}, "--")
     existing(Path(context.params["file"]))

@@ -27,7 +27,7 @@ from pie_dist.errors import InputError, suggest
 if TYPE_CHECKING:
     from ray.job_submission import JobDetails, JobSubmissionClient
 
-MOST_UPLOAD_BYTES = 99 * 2**20
+MAX_UPLOAD_BYTES = 99 * 2**20
 """The Jobs API refuses a request of more than 100 MiB."""
 _SWEEP, _OWNER = "pie_sweep", "pie_owner"
 _POLL_SECONDS = 0.5

@@ -14,8 +14,7 @@ StateName = Literal["given", "beliefs", "history"]
 PayoffTable = Callable[[int, Ints], Floats]
 """(player, situations) → (actions, situations). A situation is a row of moves; the player's own is unused."""
 
-DEFAULT_ALPHA = 0.9
-MOST_VALUES = 500_000_000
+MAX_GAME_VALUES = 500_000_000
 """The most numbers (4 GB) in one game's states."""
 
 
@@ -49,6 +48,15 @@ class Game:
     held_out: int | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The game of the rows that share the values in `by`, with notes on how they were read."""
+
+    by: dict[str, str | int | float]
+    game: Game
+    notes: tuple[str, ...] = ()
+
+
 class Family(Protocol):
     """A kind of synthetic game. Its constructor's arguments are the fields of a spec's `games` block.
 
@@ -64,8 +72,10 @@ class Family(Protocol):
 
 
 def check_size(n_values: int, remedy: str) -> None:
-    if n_values > MOST_VALUES:
-        raise InputError(f"One game would hold {n_values:,} numbers; the limit is {MOST_VALUES:,}. {remedy}")
+    if n_values > MAX_GAME_VALUES:
+        raise InputError(
+            f"One game would hold {n_values:,} numbers; the limit is {MAX_GAME_VALUES:,}. {remedy}"
+        )
 
 
 def n_steps(fields: Mapping[Any, Any]) -> int:

@@ -123,6 +123,10 @@ class History:
         """(steps, actions): the actions that `player` took."""
         return self.players[player].taken[self.moves[steps, player]]
 
+    def mask(self, steps: Ints) -> Flags:
+        """(steps,): whether each step is among these."""
+        return np.bincount(steps, minlength=len(self)) > 0
+
     def take(self, steps: ArrayLike) -> Self:
         """These steps, by number or by a mask, in the order given and with any repeats."""
         rows = np.arange(len(self))[np.asarray(steps, dtype=None if np.size(steps) else int)]

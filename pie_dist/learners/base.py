@@ -7,9 +7,10 @@ Notation: `X` is (steps, features), `Y` is (steps, actions) and 0/1, and action 
 `coef[a] · x + intercept[a]`.
 """
 
+import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -24,7 +25,7 @@ from pie_dist.settings import check_settings, defaults_of
 if TYPE_CHECKING:
     from sklearn.utils import Tags
 
-Status = Literal["ok", "skipped", "degenerate", "unconverged", "failed"]
+Status = Literal["ok", "degenerate", "unconverged", "skipped", "failed"]
 
 
 class Learner:
@@ -34,6 +35,10 @@ class Learner:
     """
 
     tuning_metric: ClassVar[str] = "nscc"
+    search_space: ClassVar[Mapping[str, Sequence[float]]] = {}
+    """The values that `infer` tries for each setting. The first wins a tie."""
+    quick_up_to: ClassVar[tuple[float, float] | None] = (math.inf, math.inf)
+    """The steps × actions, and actions × features, up to which `infer` runs it unasked. None is never."""
     status_: Status
     message_: str
 
@@ -192,7 +197,7 @@ class JointLearner(Learner, ABC):
 
     @abstractmethod
     def held_out_metrics(self, history: History) -> dict[str, float]:
-        """How likely the fitted model finds other steps, under the names in `pie_dist.scoring.names`."""
+        """How likely the fitted model finds other steps, under the names in `pie_dist.scoring.metrics`."""
 
     def status_of(self, player: int) -> tuple[Status, str]:
         """The status and message of one player's payoffs, which may be better than those of the whole fit."""

@@ -11,7 +11,7 @@ import numpy as np
 from pie_dist.arrays import Flags, Floats
 from pie_dist.learners.base import Solution
 
-MOST_ENTRIES = 5_000_000
+MAX_ENTRIES = 5_000_000
 """The most steps × actions × features given to cvxpy as a last resort. More would take hours."""
 
 
@@ -61,6 +61,6 @@ def sca_program(X: Floats, Y: Flags, epsilon: float, margin: float) -> Program:
 
 def last_resort(program: Callable[[], Program], X: Floats, Y: Flags, best: Solution, remedy: str) -> Solution:
     """The optimum by cvxpy, for a fit on which a fast solver stopped short at `best`."""
-    if X.size * Y.shape[1] <= MOST_ENTRIES and (solution := program().solve()) is not None:
+    if X.size * Y.shape[1] <= MAX_ENTRIES and (solution := program().solve()) is not None:
         return solution
     return replace(best, status="unconverged", message=f"The solver stopped short of the optimum. {remedy}")

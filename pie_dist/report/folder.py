@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from pie_dist.files.guard import Guard
-from pie_dist.files.output import write_csv
 from pie_dist.report.page import Chart, Section, write_report
+from pie_dist.tables.guard import Guard
+from pie_dist.tables.output import write_csv
 
-MOST_DETAILED_GROUPS = 12
+MAX_DETAILED_GROUPS = 12
 Blocks = list[str | pd.DataFrame | Chart]
 _PAGE = ("report.html", "summary.json")
 

@@ -8,9 +8,9 @@ import pandas as pd
 from pie_dist.analysis.edge_test import LEVEL
 from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.network import Network, Networks
-from pie_dist.files.selection import describe_group
+from pie_dist.layouts.selection import describe_group
 from pie_dist.report import network_figures
-from pie_dist.report.folder import MOST_DETAILED_GROUPS, Blocks, Output
+from pie_dist.report.folder import MAX_DETAILED_GROUPS, Blocks, Output
 from pie_dist.report.page import Section
 
 OUTPUT = Output(
@@ -66,14 +66,14 @@ def digest(result: Networks) -> str:
     """What the command prints."""
     first = result.networks[0]
     if not first.group.by:
-        what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in _scenarios(first)]
+        what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in _by_what_if(first)]
         return "\n".join([*_data(first), "", verdict(result), *_scores(first), *what_ifs])
     lines = [f"{describe_group(each.group.by)}: {each.fits['verdict'][0]}" for each in result.networks]
     return "\n".join([*common_notes(result.networks), "", *lines, "", verdict(result)]).lstrip("\n")
 
 
 def _by_group(result: Networks) -> list[Section]:
-    detailed = sorted(result.networks, key=lambda each: each.game is None)[:MOST_DETAILED_GROUPS]
+    detailed = sorted(result.networks, key=lambda each: each.game is None)[:MAX_DETAILED_GROUPS]
     overview: Blocks = [
         result.fits.drop(columns=["verdict", "lam", "drawn_profiles"]).dropna(axis=1, how="all")
     ]
@@ -173,7 +173,7 @@ def _equilibria(network: Network, suffix: str) -> Blocks:
 
 def _what_ifs(network: Network, suffix: str) -> Blocks:
     blocks: Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
-    for number, (label, rows) in enumerate(_scenarios(network), 1):
+    for number, (label, rows) in enumerate(_by_what_if(network), 1):
         blocks.append(_what_if_sentence(network, str(label), rows))
         if network.game is not None:
             rates = {"before": rows["before"].to_numpy(), "after": rows["after"].to_numpy()}
@@ -186,7 +186,7 @@ def _what_ifs(network: Network, suffix: str) -> Blocks:
     return blocks
 
 
-def _scenarios(network: Network) -> list[tuple[object, pd.DataFrame]]:
+def _by_what_if(network: Network) -> list[tuple[object, pd.DataFrame]]:
     return list(network.what_ifs.groupby("what_if", sort=False))
 
 

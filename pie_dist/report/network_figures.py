@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from pie_dist.arrays import Floats
 from pie_dist.report.page import COLOURS, Chart
 
-MOST_NAMED = 60
+MAX_NAMED = 60
 _RELATIONS = {"complement": COLOURS[0], "substitute": COLOURS[3], "none": COLOURS[6]}
 
 
@@ -78,7 +78,7 @@ def network(name: str, edges: pd.DataFrame, players: pd.DataFrame) -> Chart:
 def moves(name: str, caption: str, players: Sequence[str], rates: Mapping[str, Floats]) -> Chart:
     """Each player's rate in two named series, for the players who move most between them."""
     (first, before), (second, after) = rates.items()
-    shown = np.sort(np.argsort(-np.abs(after - before), kind="stable")[:MOST_NAMED])
+    shown = np.sort(np.argsort(-np.abs(after - before), kind="stable")[:MAX_NAMED])
     rows = np.arange(len(shown))
 
     def draw(figure: Figure) -> None:

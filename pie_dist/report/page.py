@@ -17,7 +17,7 @@ from matplotlib.rcsetup import cycler
 
 from pie_dist import __version__
 
-MOST_ROWS = 400
+MAX_ROWS = 400
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#7F7F7F", "#B8A800")
 _STYLE: dict[Any, Any] = {
@@ -88,8 +88,8 @@ def _render(block: str | pd.DataFrame | Chart, figures: Path) -> dict[str, Any]:
     return {
         "columns": list(block.columns),
         "numeric": [dtype.kind in "iuf" for dtype in block.dtypes],
-        "rows": [list(map(cell_text, row)) for row in block.head(MOST_ROWS).itertuples(index=False)],
-        "more": max(len(block) - MOST_ROWS, 0),
+        "rows": [list(map(cell_text, row)) for row in block.head(MAX_ROWS).itertuples(index=False)],
+        "more": max(len(block) - MAX_ROWS, 0),
     }
 
 

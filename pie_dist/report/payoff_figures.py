@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from pie_dist.report.page import COLOURS, Chart
 
-MOST_ROWS = 36
-MOST_PANELS = 6
-_MOST_NUMBERED_ACTIONS = 10
+MAX_ROWS = 36
+MAX_PANELS = 6
+_MAX_NUMBERED_ACTIONS = 10
 _LONGEST_LABEL = 44
 _PAGE_WIDTH = 10.0
 
@@ -28,9 +28,9 @@ def heat_maps(table: pd.DataFrame, row: str, value: str, name: str, caption: str
     ]
     if not panels:
         return []
-    if len(panels) > MOST_PANELS or any(len(grids[0]) == MOST_ROWS for _, grids in panels):
-        caption += f" At most {MOST_PANELS} players and {MOST_ROWS} rows are drawn; the CSV file has all."
-    panels = panels[:MOST_PANELS]
+    if len(panels) > MAX_PANELS or any(len(grids[0]) == MAX_ROWS for _, grids in panels):
+        caption += f" At most {MAX_PANELS} players and {MAX_ROWS} rows are drawn; the CSV file has all."
+    panels = panels[:MAX_PANELS]
     width, height = np.max([_size(player, grids[0]) for player, grids in panels], axis=0)
     n_across = int(np.clip(_PAGE_WIDTH // width, 1, len(panels)))
     n_down = math.ceil(len(panels) / n_across)
@@ -63,13 +63,13 @@ def _grids(entries: pd.DataFrame, row: str, value: str) -> tuple[pd.DataFrame, p
     )
     # Of too many rows, those that stand out most: first by their intervals, and then by size.
     weight = clear.sum(axis=1) + values.abs().max(axis=1).fillna(-1) / (values.abs().max().max() + 1)
-    shown = values.index.isin(weight.nlargest(MOST_ROWS).index)
+    shown = values.index.isin(weight.nlargest(MAX_ROWS).index)
     return values[shown], clear[shown]
 
 
 def _size(player: str, values: pd.DataFrame) -> tuple[float, float]:
     row_label, column_label = (max(len(_short(label)) for label in axis) for axis in values.axes)
-    cell = 0.55 if values.shape[1] <= _MOST_NUMBERED_ACTIONS else min(0.28, 9 / values.shape[1])
+    cell = 0.55 if values.shape[1] <= _MAX_NUMBERED_ACTIONS else min(0.28, 9 / values.shape[1])
     turned = 0.05 * column_label * _is_turned(values)
     return max(
         0.6 + 0.075 * row_label + cell * values.shape[1], 1.2 + 0.075 * (row_label + len(_short(player))), 2.4
@@ -77,7 +77,7 @@ def _size(player: str, values: pd.DataFrame) -> tuple[float, float]:
 
 
 def _is_turned(values: pd.DataFrame) -> bool:
-    return max(map(len, values.columns)) > (7 if values.shape[1] <= _MOST_NUMBERED_ACTIONS else 2)
+    return max(map(len, values.columns)) > (7 if values.shape[1] <= _MAX_NUMBERED_ACTIONS else 2)
 
 
 def _heat_map(axes: Axes, player: str, values: pd.DataFrame, clear: pd.DataFrame) -> None:
@@ -85,7 +85,7 @@ def _heat_map(axes: Axes, player: str, values: pd.DataFrame, clear: pd.DataFrame
     reach = np.nanmax(np.abs(numbers)) or 1.0
     colours = colormaps["RdBu"].with_extremes(bad="0.8")
     axes.imshow(numbers, cmap=colours, vmin=-1.25 * reach, vmax=1.25 * reach, aspect="auto")
-    if numbers.shape[1] <= _MOST_NUMBERED_ACTIONS:
+    if numbers.shape[1] <= _MAX_NUMBERED_ACTIONS:
         for (y, x), number in np.ndenumerate(numbers):
             text = "–" if np.isnan(number) else f"{number:z.2f}" + "*" * bool(clear.iat[y, x])
             colour = "white" if abs(number) > 0.75 * reach else "black"

@@ -8,8 +8,8 @@ import pandas as pd
 
 from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.infer import Analysis, Inference
-from pie_dist.learners import BASELINES
-from pie_dist.report.folder import MOST_DETAILED_GROUPS
+from pie_dist.registry import BASELINES
+from pie_dist.report.folder import MAX_DETAILED_GROUPS
 from pie_dist.scoring.splits import hold_out
 
 
@@ -20,7 +20,7 @@ def digest(result: Inference) -> str:
     lines = [size_sentence(analyses), *common]
     if own := sum(len(each.group.notes) > len(common) for each in analyses):
         lines.append(f"Groups with notes of their own, which are in summary.json: {own:,}.")
-    if len(analyses) <= MOST_DETAILED_GROUPS:
+    if len(analyses) <= MAX_DETAILED_GROUPS:
         table = tidy(result.players.drop(columns=["settings", "message"]))
         lines += ["", table.to_string(index=False, na_rep="-")]
     if not analyses[0].group.by:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.infer import Analysis, Inference
-from pie_dist.files.nfg import nfg_text
-from pie_dist.files.selection import describe_group
-from pie_dist.learners import BASELINES
-from pie_dist.report.folder import MOST_DETAILED_GROUPS, Blocks, Output
+from pie_dist.layouts.selection import describe_group
+from pie_dist.registry import BASELINES
+from pie_dist.report.folder import MAX_DETAILED_GROUPS, Blocks, Output
 from pie_dist.report.page import Section
 from pie_dist.report.payoff_figures import beside_baselines, heat_maps
 from pie_dist.report.payoff_summary import size_sentence, tidy, truth_counts, truth_sentences, verdict
+from pie_dist.tables.nfg import nfg_text
 
 OUTPUT = Output(
     "infer",
@@ -20,8 +20,8 @@ OUTPUT = Output(
     ("game.nfg", "game-[0-9]*.nfg", "figures/payoffs*", "figures/effects*", "figures/scores.*"),
 )
 _DETAILED_OF_MANY = 3
-_MOST_EFFECTS_LISTED = 20
-_MOST_COMBINATIONS = 10
+_MAX_EFFECTS_LISTED = 20
+_MAX_COMBINATIONS = 10
 
 _HOW_TO_READ = (
     "Choices reveal only how a player's own actions compare in one situation. Payoffs are therefore centred "
@@ -87,7 +87,7 @@ def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[s
         beside_baselines(result.players, list(BASELINES)),
     ]
     sections = [Section("All groups", overview)]
-    if len(analyses) > MOST_DETAILED_GROUPS:
+    if len(analyses) > MAX_DETAILED_GROUPS:
         overview.append(
             f"The first {_DETAILED_OF_MANY} groups follow in detail. The files beside this page hold all "
             f"{len(analyses):,}; for another group's page, choose it with --where."
@@ -141,8 +141,8 @@ def _payoffs(analysis: Analysis, suffix: str) -> Blocks:
     table = analysis.payoffs
     if any(who.simultaneous for who in analysis.group.game.history.players):
         often = analysis.best_responses.sort_values("times_met", ascending=False, kind="stable")
-        table = table.merge(often.groupby("player").head(_MOST_COMBINATIONS)[["player", "situation"]])
-        caption += f" Of the others' combinations of actions, the {_MOST_COMBINATIONS} commonest are drawn."
+        table = table.merge(often.groupby("player").head(_MAX_COMBINATIONS)[["player", "situation"]])
+        caption += f" Of the others' combinations of actions, the {_MAX_COMBINATIONS} commonest are drawn."
     charts = heat_maps(table, "situation", "payoff", f"payoffs{suffix}", caption)
     return [*charts] or ["No payoff is identified."]
 
@@ -167,7 +167,7 @@ def _effects(analysis: Analysis, suffix: str) -> Blocks:
         "environment variable at its highest with its lowest. * marks an interval that excludes 0."
     )
     clear = table[(table["low"] > 0) | (table["high"] < 0)]
-    largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MOST_EFFECTS_LISTED)
+    largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MAX_EFFECTS_LISTED)
     blocks: Blocks = [*heat_maps(analysis.effects, "cause", "effect", f"effects{suffix}", caption)]
     blocks.append(
         f"{len(clear):,} of {len(table):,} effects have an interval that excludes 0; chance alone would give "

@@ -9,7 +9,7 @@ from pie_dist.report.page import Section, write_report
 from pie_dist.report.ranking import rank
 from pie_dist.report.sweep_charts import box_charts, runtime_charts, tuning_charts
 from pie_dist.report.sweep_summary import Sweep, problems, readable, summarise
-from pie_dist.scoring.names import LOWER_IS_BETTER, METRICS
+from pie_dist.scoring.metrics import METRICS
 
 
 def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
@@ -24,7 +24,9 @@ def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
     if len(ranking) and (unranked := sorted(set(summary["learner"]) - set(ranking["learner"]))):
         more = f" and {len(unranked) - MAX_NAMES_LISTED:,} more" if len(unranked) > MAX_NAMES_LISTED else ""
         how_ranked += f" Not ranked, having no {headline}: {', '.join(unranked[:MAX_NAMES_LISTED])}{more}."
-    glossary = pd.DataFrame({"metric": sweep.metrics, "meaning": [METRICS[name] for name in sweep.metrics]})
+    glossary = pd.DataFrame(
+        {"metric": sweep.metrics, "meaning": [METRICS[name].meaning for name in sweep.metrics]}
+    )
     sections = [
         Section("Ranking", [how_ranked, ranking] if len(ranking) else []),
         Section("Cells", ["Medians over games and players, with the quartiles.", readable(summary)]),
@@ -55,7 +57,7 @@ def _lead(sweep: Sweep, ranking: pd.DataFrame) -> str:
     if len(ranking) and ranking["rank"].count() > 1:
         first, second = ranking.iloc[0], ranking.iloc[1]
         lead += f" By {sweep.headline}, {first['learner']} comes first"
-        sign = -1 if sweep.headline in LOWER_IS_BETTER else 1
+        sign = -1 if METRICS[str(sweep.headline)].lower_is_better else 1
         ends = [sign * second.get(end, math.nan) for end in ("low", "high")]
         if math.isnan(ends[0]):
             lead += f", but there are too few games to test its lead over {second['learner']}."

@@ -17,9 +17,9 @@ from pie_dist.games.game import n_steps
 from pie_dist.report.page import COLOURS, Chart
 from pie_dist.report.sweep_summary import Sweep
 
-MOST_VALUES = 24
-MOST_SERIES = 16
-MOST_TUNING_PANELS = 12
+MAX_AXIS_VALUES = 24
+MAX_SERIES = 16
+MAX_TUNING_PANELS = 12
 _MARKERS = "osD^v<>P"
 _ON_LOG_AXIS = ("fit_seconds", "pi")
 
@@ -54,7 +54,7 @@ def tuning_charts(sweep: Sweep) -> Iterator[Chart]:
         (str(learner), setting, group)
         for learner, group in trials.groupby("learner")
         for setting in dict.fromkeys(name for cell in group["cell"].unique() for name in sweep.tuned[cell])
-    ][:MOST_TUNING_PANELS]
+    ][:MAX_TUNING_PANELS]
     if panels:
         caption = (
             "Cross-validated score against each tuned setting, with a line for each cell and a star on its choice. "
@@ -87,9 +87,9 @@ def _cells_along(sweep: Sweep, axis: str) -> tuple[pd.Series, str]:
 def _box_chart(sweep: Sweep, name: str, caption: str, axis: str, series: pd.Series) -> Chart:
     position = sweep.cells.loc[series.index, axis] if axis else pd.Series("", series.index)
     values, names = _ordered(position), list(dict.fromkeys(series))
-    if len(values) > MOST_VALUES or len(names) > MOST_SERIES:
-        caption += f" Only the first {MOST_VALUES} values and {MOST_SERIES} learners are drawn."
-    values, names = values[:MOST_VALUES], names[:MOST_SERIES]
+    if len(values) > MAX_AXIS_VALUES or len(names) > MAX_SERIES:
+        caption += f" Only the first {MAX_AXIS_VALUES} values and {MAX_SERIES} learners are drawn."
+    values, names = values[:MAX_AXIS_VALUES], names[:MAX_SERIES]
     shown = series.isin(names) & position.isin(values)
     box_of = position[shown].map(values.index) * len(names) + series[shown].map(names.index)
     box = box_of.reindex(sweep.cells.index).to_numpy(float)[sweep.fits["cell"]]
@@ -209,7 +209,7 @@ def _colours(sweep: Sweep, names: Sequence[str]) -> dict[str, str]:
 
 
 def _styles(sweep: Sweep, cells: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    colours = _colours(sweep, list(dict.fromkeys(cells["learner"]))[:MOST_SERIES])
+    colours = _colours(sweep, list(dict.fromkeys(cells["learner"]))[:MAX_SERIES])
     return {
         name: {"color": colours[name], "marker": marker} for name, marker in zip(colours, cycle(_MARKERS))
     }

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from pie_dist.learners.base import Status
 from pie_dist.report.page import cell_text
-from pie_dist.scoring.names import METRICS
+from pie_dist.scoring.metrics import METRICS
 
-STATUSES = ("ok", "degenerate", "unconverged", "skipped", "failed")
+STATUSES = get_args(Status)
 
 
 @dataclass(frozen=True, eq=False)

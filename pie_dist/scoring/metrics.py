@@ -1,113 +1,98 @@
-"""Scores of learned payoffs. Each is NaN where it is undefined, and never 0 in its place.
+"""The metrics, whose names are the results' columns and MLflow's keys. One that is undefined gives None or NaN."""
 
-`payoffs` and `choices` are (steps, actions). Payoff vectors and tables are (actions, coordinates).
-"""
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from pie_dist.arrays import Flags, Floats, kernel
+from pie_dist.arrays import Floats, Ints
+from pie_dist.games.game import Game, Truth
+from pie_dist.learners.model import Fitted
+from pie_dist.scoring import statistics
+from pie_dist.scoring.fit import Fit
 
 
-def pcc(true: Floats, learned: Floats) -> float:
-    """Pearson correlation of the flattened payoffs."""
-    return _correlation(true - true.mean(), learned - learned.mean(), true, learned)
+@dataclass(frozen=True)
+class Metric:
+    """Without a `score` for each player, it is one of the `whole_figures`.
 
-
-def pcc_identified(true: Floats, learned: Floats) -> float:
-    """`pcc` without each coordinate's mean over actions, which no choice can reveal."""
-    return _correlation(true - true.mean(axis=0), learned - learned.mean(axis=0), true, learned)
-
-
-def cosine(first: Floats, second: Floats) -> float:
-    return _correlation(first, second, first, second)
-
-
-def _correlation(first: Floats, second: Floats, first_whole: Floats, second_whole: Floats) -> float:
-    norms = np.linalg.norm(first), np.linalg.norm(second)
-    # Centring a constant leaves rounding errors, which would correlate with anything.
-    if not (
-        norms[0] > 1e-10 * np.linalg.norm(first_whole) and norms[1] > 1e-10 * np.linalg.norm(second_whole)
-    ):
-        return np.nan
-    return float(np.clip(np.vdot(first, second) / (norms[0] * norms[1]), -1, 1))
-
-
-@kernel
-def nscc(payoffs: Floats, choices: Flags) -> float:
-    """The mean over steps of 2·AUC − 1 within the step, which is PIE's normalised Spearman correlation.
-
-    Ties count half. Steps on which all actions or none were taken are left out.
+    One that is `tunable` comes from held-out choices alone, so tuning by it needs no truth.
     """
-    n_steps, n_actions = payoffs.shape
-    total, counted = 0.0, 0
-    for t in range(n_steps):
-        lead, pairs = 0, 0
-        for a in range(n_actions):
-            if choices[t, a]:
-                for b in range(n_actions):
-                    if not choices[t, b]:
-                        lead += int(payoffs[t, a] > payoffs[t, b]) - int(payoffs[t, a] < payoffs[t, b])
-                        pairs += 1
-        if pairs:
-            total += lead / pairs
-            counted += 1
-    return total / counted if counted else np.nan
+
+    meaning: str
+    score: Callable[[Fit], float | None] | None = None
+    lower_is_better: bool = False
+    tunable: bool = False
 
 
-def accuracy(payoffs: Floats, choices: Flags) -> float:
-    """The share of steps on which the best-paying action was the one taken. Ties share the credit."""
-    by_action = np.ascontiguousarray(payoffs.T)
-    best = by_action == by_action.max(axis=0)
-    return float(np.mean((best & choices.T).sum(axis=0) / best.sum(axis=0)))
+def _against_truth(compare: Callable[[Floats, Floats], float]) -> Callable[[Fit], float | None]:
+    return lambda fit: (
+        fit.beside_truth and compare(*(each.T[fit.model.identified] for each in fit.beside_truth))
+    )
 
 
-def auc(payoffs: Floats, choices: Flags) -> float:
-    """The mean over actions of how well an action's payoff separates the steps on which it was taken."""
-    areas = [
-        area_under_roc(scores, taken)
-        for scores, taken in zip(payoffs.T.copy(), choices.T.copy(), strict=True)
-    ]
-    defined = [area for area in areas if not np.isnan(area)]
-    return sum(defined) / len(defined) if defined else np.nan
+def _nscc(fit: Fit) -> float | None:
+    return None if fit.payoffs is None else statistics.nscc(fit.payoffs, fit.choices)
 
 
-def area_under_roc(scores: Floats, positive: Flags) -> float:
-    """The chance that a positive outscores a negative, ties counting half."""
-    positives, negatives = np.sort(scores[positive]), np.sort(scores[~positive])
-    if not (len(positives) and len(negatives)):
-        return np.nan
-    return _pairs_won(positives, negatives) / (len(positives) * len(negatives))
+def _accuracy(fit: Fit) -> float | None:
+    if fit.payoffs is None:
+        return None
+    return (
+        statistics.accuracy(fit.payoffs, fit.choices)
+        if fit.taken is None
+        else np.mean(fit.taken == fit.choices)
+    )
 
 
-@kernel
-def _pairs_won(positives: Floats, negatives: Floats) -> float:
-    """One pass over two sorted arrays."""
-    won, below, not_above = 0, 0, 0
-    for score in positives:
-        while below < len(negatives) and negatives[below] < score:
-            below += 1
-        while not_above < len(negatives) and negatives[not_above] <= score:
-            not_above += 1
-        won += below + not_above
-    return won / 2
+def _auc(fit: Fit) -> float | None:
+    if (payoffs := fit.payoffs) is None:
+        return None
+    if fit.taken is None:
+        # Only differences between actions mean anything, so steps are comparable once centred.
+        known = fit.model.identified
+        payoffs = payoffs - (payoffs[:, known] @ np.full(known.sum(), 1 / known.sum()))[:, None]
+    return statistics.auc(payoffs, fit.choices)
 
 
-def edge_metrics(true: Floats, learned: Floats, strength: Floats) -> dict[str, float]:
-    """How well (players, players) transfer probabilities, ranked by `strength`, find the true network."""
-    pairs = ~np.eye(len(true), dtype=bool)
-    real, found = true[pairs] > 0, learned[pairs] > 0
-    return {
-        "edge_auc": area_under_roc(strength[pairs], real),
-        "edge_precision": float(real[found].mean()) if found.any() else np.nan,
-        "edge_recall": float(found[real].mean()) if real.any() else np.nan,
-        "transfer_error": float(np.abs(true - learned)[true > 0].mean()) if real.any() else np.nan,
-    }
+def _log_likelihood(fit: Fit) -> float | None:
+    chances = None if fit.payoffs is None else fit.model.probabilities(fit.steps)
+    several = fit.game.history.players[fit.player].simultaneous
+    return None if chances is None else statistics.log_likelihood(chances, fit.choices, several)
 
 
-def log_likelihood(chances: Floats, choices: Flags, simultaneous: bool) -> float:
-    """The mean log-probability of a step's choice.
+METRICS = {
+    "pcc_identified": Metric(
+        "Correlation with the true payoffs, where choices can reveal them",
+        _against_truth(statistics.pcc_identified),
+    ),
+    "pcc": Metric("Correlation with the true payoffs, as in PIE", _against_truth(statistics.pcc)),
+    "nscc": Metric("Rank correlation of payoffs with held-out choices", _nscc, tunable=True),
+    "accuracy": Metric("Share of held-out choices predicted", _accuracy, tunable=True),
+    "auc": Metric("Area under the ROC curve on held-out choices", _auc, tunable=True),
+    "log_likelihood": Metric("Mean log-likelihood of a held-out step", _log_likelihood, tunable=True),
+    "log_loss": Metric("Mean log-loss of a held-out joint action", lower_is_better=True, tunable=True),
+    "weight_cosine": Metric("Cosine of the learned and true feature weights"),
+    "edge_auc": Metric("Area under the ROC curve of the true transfer edges"),
+    "edge_precision": Metric("Share of learned edges that are true"),
+    "edge_recall": Metric("Share of true edges that are learned"),
+    "transfer_error": Metric("Mean absolute error of q on the true edges", lower_is_better=True),
+    "pi_hat": Metric("Share of held-out profiles that are ε-equilibria"),
+    "pi": Metric("Share of all profiles that are ε-equilibria", lower_is_better=True),
+    "ess": Metric("Smallest effective sample size"),
+    "r_hat": Metric("Largest R-hat", lower_is_better=True),
+    "fit_seconds": Metric("Seconds to fit", lower_is_better=True),
+}
+_REPORTED = ("ess", "r_hat", "log_loss", "log_likelihood", "pi_hat", "pi")
+"""A learner reports on its sampler and its likelihood, but never gives itself any other score."""
 
-    No event counts as rarer than 1e-6, or one action unseen in training would sink every model alike.
-    """
-    events = np.where(choices, chances, 1 - chances) if simultaneous else chances[choices]
-    return float(np.log(np.maximum(events, 1e-6)).sum() / len(choices))
+
+def whole_figures(model: Fitted, game: Game, test: Ints) -> Mapping[str, float]:
+    """Those that all the players of one fit share."""
+    figures = {name: value for name, value in model.report(test).items() if name in _REPORTED}
+    truth = game.truth or Truth()
+    if truth.transfer is not None and hasattr(model, "transfer_"):
+        figures |= statistics.edge_metrics(truth.transfer, model.transfer_, model.edge_strength_)
+    if truth.weights is not None and hasattr(model, "weights_"):
+        figures["weight_cosine"] = statistics.cosine(truth.weights, model.weights_)
+    return figures

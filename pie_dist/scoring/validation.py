@@ -1,12 +1,13 @@
 """The one cross-validation, which Ray Tune and `infer` both call."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 from pie_dist.games.game import Game
-from pie_dist.scoring.evaluation import Evaluation, Guard, Method, Outcome
-from pie_dist.scoring.names import LOWER_IS_BETTER
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation, Outcome
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.scoring.splits import Folds, cross_validation_splits, hold_out
 
 
@@ -16,16 +17,12 @@ def for_tuning(game: Game) -> Game:
 
 
 def cross_validate(
-    method: Method,
-    game: Game,
-    players: Sequence[int],
-    folds: Folds,
-    seed: int = 0,
-    guard: Guard = nullcontext,
+    method: Method, game: Game, players: Sequence[int], folds: Folds, **options: Any
 ) -> list[Outcome]:
-    """An outcome for each fold and player."""
-    splits = cross_validation_splits(game.history, folds)
-    evaluations = (Evaluation(method, game, split, seed, guard=guard) for split in splits)
+    """An outcome for each fold and player. The `options` are those of `Evaluation`."""
+    evaluations = (
+        Evaluation(method, game, each, **options) for each in cross_validation_splits(game.history, folds)
+    )
     return [outcome for evaluation in evaluations for outcome in evaluation.outcomes(players)]
 
 
@@ -52,7 +49,7 @@ class Score:
     @property
     def merit(self) -> float | None:
         """The mean, signed so that higher is better."""
-        return -self.mean if self.mean is not None and self.metric in LOWER_IS_BETTER else self.mean
+        return -self.mean if self.mean is not None and METRICS[self.metric].lower_is_better else self.mean
 
 
 def best(scores: Sequence[Score]) -> int:

@@ -25,7 +25,7 @@ SHORTEST_TASK = 0.25
 TASKS_A_SECOND = 200
 """On a large cluster, tasks grow longer so that the driver handles no more than this many."""
 _ATTEMPTS = 2
-_LEAST_MEMORY = 2**27
+_MIN_MEMORY = 2**27
 _BYTES_A_VALUE = 8 * 5  # The game, its states, a fold's copy of them, and a solver's working arrays.
 _PLAYERS_A_PART = 8
 _TICK = 0.5
@@ -118,7 +118,7 @@ def _run_join(work: Work, numbers: Sequence[int], *shares: fitting.Share) -> lis
 
 def memory_for(work: Work) -> int:
     """Bytes to declare, as a power of two, because Ray queues each distinct request apart."""
-    return 1 << (max(work.n_values * _BYTES_A_VALUE, _LEAST_MEMORY) - 1).bit_length()
+    return 1 << (max(work.n_values * _BYTES_A_VALUE, _MIN_MEMORY) - 1).bit_length()
 
 
 @cache

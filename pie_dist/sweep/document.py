@@ -15,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from pie_dist.errors import NUMBER_ADVICE, InputError, brief, shorten
-from pie_dist.files.text import read_text
+from pie_dist.tables.text import read_text
 
 MAX_SIZE = 2_000_000
 """Both the file's bytes, and the characters of its keys and values with every alias written out."""

@@ -13,25 +13,24 @@ import numpy as np
 
 from pie_dist.cluster.workers import prepare_worker, time_limit
 from pie_dist.games.contract import check_game
-from pie_dist.games.families import FAMILIES
-from pie_dist.games.game import DEFAULT_ALPHA, Game
+from pie_dist.games.game import Game
+from pie_dist.learners.adapter import Part
+from pie_dist.learners.base import Learner
+from pie_dist.learners.method import Method
 from pie_dist.learners.seeding import seeded_globals
-from pie_dist.registry import load_class
-from pie_dist.scoring.evaluation import Evaluation, Method, Outcome, Part, outcomes_of_error, warm_up_scoring
+from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, is_users, load
+from pie_dist.scoring.evaluation import Evaluation, Outcome, warm_up_scoring
 from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import cross_validate, for_tuning
-from pie_dist.settings import defaults_of
 from pie_dist.sweep.own_code.recording import Recording, active_recording
 from pie_dist.sweep.own_code.workspace import Inputs, Workspace
 from pie_dist.sweep.plan import game_seed
-from pie_dist.sweep.revisions import is_users
-from pie_dist.sweep.spec import KNOWN_LEARNERS
 from pie_dist.sweep.work import Fits, Work
 
 _CACHED_VALUES = 20_000_000
 _CACHED_GAMES = 256
 _CACHED_RECORDINGS = 32
-_LEAST_IMPORT_SECONDS = 120
+_MIN_IMPORT_SECONDS = 120
 
 _games: dict[tuple[object, str, int], tuple[Game, int]] = {}
 _warm: set[str] = set()
@@ -52,9 +51,9 @@ def run(work: Work, numbers: Sequence[int], shares: Sequence[Share] = ()) -> Fit
     parts = [part for share in shares if isinstance(share.parts, list) for part in share.parts]
     with _own_code(work) as used:
         try:
-            fits = Fits.all_alike(work, numbers, failure) if failure else _fits(work, numbers, parts or None)
+            fits = Fits.all_alike(work, numbers, failure) if failure else _fits(work, numbers, parts)
         except Exception as error:
-            fits = Fits.all_alike(work, numbers, outcomes_of_error([0], error)[0])
+            fits = Fits.all_alike(work, numbers, Outcome.of_error(0, error))
     return replace(fits, inputs=inputs | used())
 
 
@@ -64,7 +63,7 @@ def run_share(work: Work, repeat: int, players: Sequence[int]) -> Share:
         try:
             parts = list(map(_evaluation(work, _method(work), repeat).part, players))
         except Exception as error:
-            parts = outcomes_of_error([0], error)[0]
+            parts = Outcome.of_error(0, error)
     return Share(parts, used())
 
 
@@ -94,7 +93,7 @@ def _own_code(work: Work) -> Iterator[Callable[[], Inputs]]:
         yield recording.inputs
 
 
-def _fits(work: Work, numbers: Sequence[int], parts: list[Part] | None) -> Fits:
+def _fits(work: Work, numbers: Sequence[int], parts: list[Part]) -> Fits:
     method = _method(work)
     start, results = time.perf_counter(), []
     for repeat, of_game in groupby(numbers, lambda number: number // work.n_players):
@@ -104,32 +103,31 @@ def _fits(work: Work, numbers: Sequence[int], parts: list[Part] | None) -> Fits:
             if work.folds is None:
                 outcomes = _evaluation(work, method, repeat).outcomes(players, parts)
             else:
-                game, guard = for_tuning(_game(work, repeat)), partial(time_limit, work.time_limit)
-                outcomes = cross_validate(method, game, players, work.folds, seed, guard)
+                game, limit = for_tuning(_game(work, repeat)), partial(time_limit, work.time_limit)
+                outcomes = cross_validate(method, game, players, work.folds, seed=seed, limit=limit)
         except Exception as error:
-            outcomes = outcomes_of_error(players, error)
+            outcomes = [Outcome.of_error(player, error) for player in players]
         results += [(repeat, seed, outcome) for outcome in outcomes]
     return Fits(results, time.perf_counter() - start)
 
 
 def _method(work: Work) -> Method:
-    with time_limit(max(work.time_limit, _LEAST_IMPORT_SECONDS)):
-        cls = load_class(work.learner, KNOWN_LEARNERS, "class")
+    with time_limit(max(work.time_limit, _MIN_IMPORT_SECONDS)):
+        cls = load(work.learner, LEARNERS | BASELINES, "class")
         if work.family:
-            load_class(work.family, FAMILIES, "family")
-    settings = dict(work.settings)
-    alpha = DEFAULT_ALPHA if "alpha" in defaults_of(cls) else settings.pop("alpha", DEFAULT_ALPHA)
+            load(work.family, FAMILIES, "family")
+    method = Method(cls).having(work.settings)
     # A user's learner is fitted on the sweep's games only, where the time limit holds.
-    if work.kind not in _warm and not is_users(work.learner):
-        cls(**settings).warm_up()
+    if work.kind not in _warm and not is_users(work.learner) and issubclass(cls, Learner):
+        cls(**method.settings).warm_up()
         _warm.add(work.kind)
-    return Method(cls, alpha, settings)
+    return method
 
 
 def _evaluation(work: Work, method: Method, repeat: int) -> Evaluation:
     game, seed = _game(work, repeat), game_seed(work.seed, work.identity, repeat)
-    guard = partial(time_limit, work.time_limit)
-    return Evaluation(method, game, hold_out(game), seed, work.keep_coefficients, guard)
+    limit = partial(time_limit, work.time_limit)
+    return Evaluation(method, game, hold_out(game), seed, work.keep_coefficients, limit)
 
 
 def _game(work: Work, repeat: int) -> Game:
@@ -147,7 +145,7 @@ def _game(work: Work, repeat: int) -> Game:
 
 
 def _generate(work: Work, seed: int) -> Game:
-    family = load_class(work.family, FAMILIES, "family")
+    family = load(work.family, FAMILIES, "family")
     # A built-in family ends, but may first have to compile.
     with time_limit(work.time_limit) if is_users(work.family) else nullcontext(), seeded_globals(seed):
         game: Game = family(**work.family_settings).generate(np.random.default_rng(seed))

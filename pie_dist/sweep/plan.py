@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Any, get_args
 
 from pie_dist.errors import InputError
-from pie_dist.files.guard import file_digest
-from pie_dist.games.game import DEFAULT_ALPHA, MOST_VALUES, Game, n_steps
-from pie_dist.learners.base import JointLearner, Status
+from pie_dist.games.game import MAX_GAME_VALUES, Game, n_steps
+from pie_dist.games.states.discounted import Beliefs
+from pie_dist.learners.base import Status
 from pie_dist.learners.baselines import Baseline
-from pie_dist.scoring.names import METRICS
+from pie_dist.registry import is_users
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.settings import defaults_of
 from pie_dist.sweep.fingerprints import digest, seed_from
 from pie_dist.sweep.own_code.modules import OwnModules
 from pie_dist.sweep.own_code.workspace import Workspace
-from pie_dist.sweep.revisions import code_version, is_users
 from pie_dist.sweep.spec import (
     DataBlock,
     GamesBlock,
@@ -33,26 +33,17 @@ from pie_dist.sweep.spec import (
     natural_order,
     read_spec,
 )
+from pie_dist.sweep.versions import code_version
+from pie_dist.tables.guard import file_digest
 
-MOST_CELLS = 20_000
-MOST_FITS = 100_000_000
+MAX_CELLS = 20_000
+MAX_FITS = 100_000_000
 """Counting those of cross-validation."""
 
 _PLAIN = bool | int | float | str | None
 _RESERVED = {"cell", "repeat", "game_seed", "player", "learner", "node", "status", "message", *METRICS}
-_RESERVED |= {
-    "trial",
-    "metric",
-    "score",
-    "scored",
-    "failed",
-    "seconds",
-    "chosen",
-    "action",
-    "feature",
-    "value",
-}
-_RESERVED |= {"tuned", *get_args(Status)}
+_RESERVED |= {"trial", "metric", "score", "scored", "failed", "seconds", "chosen", "tuned", *get_args(Status)}
+_RESERVED |= {"action", "feature", "value"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +87,6 @@ class Cell:
         return (
             f"{self.learner.label}-{digest(self.scenario.identity, self.learner.label, self.settings)[:14]}"
         )
-
-    @property
-    def joint(self) -> bool:
-        return issubclass(self.learner.cls, JointLearner)
 
     @property
     def has_own_code(self) -> bool:
@@ -177,14 +164,16 @@ def _expand(spec: Spec, workspace: Workspace) -> Plan:
         for by_label in chosen.values()
         for label, scenario in by_label.items()
         for cell in _cells(
-            scenario, spec.learners[label], version(spec.learners[label].name, spec.learners[label].cls)
+            scenario,
+            spec.learners[label],
+            version(spec.learners[label].name, spec.learners[label].method.cls),
         )
     }
     _check_cells(len(cells))
     plan = Plan(spec, tuple(sorted(cells.values(), key=_order)), workspace)
-    if (n_fits := sum(cell.n_fits + plan.n_tuning_fits(cell) for cell in plan.cells)) > MOST_FITS:
+    if (n_fits := sum(cell.n_fits + plan.n_tuning_fits(cell) for cell in plan.cells)) > MAX_FITS:
         raise InputError(
-            f"The plan has {n_fits:,} fits, tuning included; the limit is {MOST_FITS:,}. "
+            f"The plan has {n_fits:,} fits, tuning included; the limit is {MAX_FITS:,}. "
             "Lower games.repeats or tune.games, or split the sweep."
         )
     return plan
@@ -247,7 +236,7 @@ def _observed(block: DataBlock, spec: Spec) -> Iterator[Scenario]:
             fields=fields | by,
             players=players,
             repeats=1,
-            n_values=min(len(history) * max(width, n_actions), MOST_VALUES),
+            n_values=min(len(history) * max(width, n_actions), MAX_GAME_VALUES),
             uses_alpha=state != "given",
             derived=("players", "length"),
             game=group.game,
@@ -264,10 +253,10 @@ def distinct_name(block: DataBlock, spec: Spec) -> str:
 
 
 def _cells(scenario: Scenario, block: LearnerBlock, code: str) -> Iterator[Cell]:
-    defaults = _plain_defaults(block.cls)
-    if scenario.uses_alpha and not issubclass(block.cls, Baseline):
-        defaults.setdefault("alpha", DEFAULT_ALPHA)
-    used = defaults.keys() | defaults_of(block.cls).keys()
+    defaults = _plain_defaults(block.method.cls)
+    if scenario.uses_alpha and not issubclass(block.method.cls, Baseline):
+        defaults |= {k: v for k, v in defaults_of(Beliefs).items() if block.method.is_of_state(k)}
+    used = defaults.keys() | defaults_of(block.method.cls).keys()
     spaces = {name: space for name, space in block.spaces.items() if name in used}
     for given in combinations({name: values for name, values in block.axes.items() if name in used}):
         settings = {name: value for name, value in (defaults | given).items() if name not in spaces}
@@ -290,9 +279,9 @@ def _n_cells(block: GamesBlock | DataBlock, spec: Spec) -> int:
 
 
 def _check_cells(n_cells: int) -> None:
-    if n_cells > MOST_CELLS:
+    if n_cells > MAX_CELLS:
         raise InputError(
-            f"The plan has {n_cells:,} cells; the limit is {MOST_CELLS:,}. "
+            f"The plan has {n_cells:,} cells; the limit is {MAX_CELLS:,}. "
             "Shorten the lists under games and learners, or split the sweep."
         )
 
@@ -309,4 +298,10 @@ def _order(cell: Cell) -> tuple[Any, ...]:
     scenario = cell.scenario
     fields = [natural_order(value) for name, value in scenario.fields.items() if name not in scenario.derived]
     settings = [natural_order(value) for value in cell.settings.values()]
-    return fields, scenario.identity, issubclass(cell.learner.cls, Baseline), cell.learner.label, settings
+    return (
+        fields,
+        scenario.identity,
+        issubclass(cell.learner.method.cls, Baseline),
+        cell.learner.label,
+        settings,
+    )

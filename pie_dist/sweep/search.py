@@ -10,7 +10,6 @@ from collections import deque
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pie_dist.scoring.names import tuning_metric
 from pie_dist.scoring.validation import Score, best
 from pie_dist.sweep.fingerprints import seed_from
 from pie_dist.sweep.freshness import Freshness, as_text
@@ -38,7 +37,7 @@ class TrialResult:
 class Search:
     def __init__(self, cell: Cell, plan: Plan, store: Store, freshness: Freshness) -> None:
         self.cell, self._freshness = cell, freshness
-        self.metric = plan.spec.tuning.metric or tuning_metric(cell.learner.cls)
+        self.metric = plan.spec.tuning.metric or cell.learner.method.tuning_metric
         self.n_trials, self.n_games = plan.n_trials(cell), plan.n_tuning_games(cell)
         folds = plan.spec.tuning.folds
         self.key = freshness.key(

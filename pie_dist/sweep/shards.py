@@ -9,7 +9,7 @@ from pie_dist.sweep.work import Work
 
 _SMALL_GAME = 200_000
 """Until its speed is known, a game with fewer numbers than this goes out whole, and a larger one by player."""
-_MOST_FITS = 5_000
+_MAX_FITS = 5_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Packer:
             if cost is None:
                 count = work.n_players if work.joint or 0 < work.n_values < _SMALL_GAME else 1
             else:
-                count = max(min(int(seconds / cost), _MOST_FITS) // _unit(work), 1) * _unit(work)
+                count = max(min(int(seconds / cost), _MAX_FITS) // _unit(work), 1) * _unit(work)
             batches.append(Batch(index, work, numbers[:count].tolist()))
             self._pending.popleft()
             if len(numbers) > count:

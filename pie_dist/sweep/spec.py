@@ -9,26 +9,23 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from pie_dist.errors import InputError, brief, suggest
-from pie_dist.files.source import DataSource, data_source
-from pie_dist.games.families import FAMILIES
-from pie_dist.learners import BASELINES, LEARNERS
-from pie_dist.learners.base import JointLearner
-from pie_dist.learners.baselines import Baseline
-from pie_dist.registry import load_class
-from pie_dist.scoring.names import TUNING_METRICS, can_be_tuned_by
+from pie_dist.games.states.discounted import Beliefs
+from pie_dist.layouts.source import DataSource, data_source
+from pie_dist.learners.adapter import can_learn, has_probabilities
+from pie_dist.learners.method import Method
+from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, load
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.settings import (
     REQUIRED,
     Count,
     Positive,
     Several,
-    Share,
     check_settings,
     check_value,
     defaults_of,
 )
 from pie_dist.sweep.document import read_document
 
-KNOWN_LEARNERS = LEARNERS | BASELINES
 DEFAULT_REPEATS = 10
 
 Check = Callable[[Any], Any]
@@ -50,7 +47,7 @@ class LearnerBlock:
 
     label: str
     name: str
-    cls: type
+    method: Method
     axes: dict[str, tuple[Any, ...]]
     spaces: dict[str, Space]
 
@@ -124,10 +121,11 @@ def read_spec(path: Path) -> Spec:
 def _spec(document: dict[str, Any], path: Path) -> Spec:
     top = _TopLevel(**check_settings(_TopLevel, {"name": path.stem} | document, ""))
     tuning = Tuning(**check_settings(Tuning, _mapping(top.tune or {}, "tune"), "tune"))
-    if tuning.metric not in (None, *TUNING_METRICS):
+    tunable = [name for name, metric in METRICS.items() if metric.tunable]
+    if tuning.metric not in (None, *tunable):
         raise InputError(
             f"tune.metric: cannot tune by '{tuning.metric}', since tuning sees held-out choices only. "
-            + suggest(tuning.metric, TUNING_METRICS)
+            + suggest(tuning.metric, tunable)
         )
     if (top.games is None) == (top.data is None):
         raise InputError("Give either `games` (synthetic) or `data` (a file), and not both.")
@@ -136,7 +134,7 @@ def _spec(document: dict[str, Any], path: Path) -> Spec:
     entries = _mapping(top.learners, "learners")
     learners = {label: _learner(label, settings) for label, settings in entries.items()}
     for block in learners.values():
-        if block.spaces and tuning.metric and not can_be_tuned_by(block.cls, tuning.metric):
+        if block.spaces and tuning.metric and not _gives(block.method, tuning.metric):
             raise InputError(
                 f"tune.metric: {block.label} gives no {tuning.metric} to tune by. "
                 "Leave the metric out, and each learner uses its own."
@@ -159,6 +157,12 @@ def _spec(document: dict[str, Any], path: Path) -> Spec:
     )
 
 
+def _gives(method: Method, metric: str) -> bool:
+    if metric == "log_likelihood" and has_probabilities(method.learner):
+        return True
+    return metric == method.tuning_metric or metric not in ("log_likelihood", "log_loss")
+
+
 def _blocks(key: str, value: Any) -> list[tuple[str, dict[str, Any]]]:
     if not isinstance(value, list):
         return [(key, _mapping(value, key))]
@@ -169,7 +173,7 @@ def _blocks(key: str, value: Any) -> list[tuple[str, dict[str, Any]]]:
 
 def _games(block: dict[str, Any], where: str, labels: tuple[str, ...]) -> GamesBlock:
     name = check_value(TypeAdapter(str), block.pop("family", "linear"), f"{where}.family")
-    cls = load_class(name, FAMILIES, f"{where}.family")
+    cls = load(name, FAMILIES, f"{where}.family")
     if not hasattr(cls, "generate"):
         raise InputError(f"{where}.family: {name} needs a method generate(rng) that returns a Game.")
     repeats = check_value(TypeAdapter(Count), block.pop("repeats", DEFAULT_REPEATS), f"{where}.repeats")
@@ -182,10 +186,10 @@ def _learner(label: str, entry: Any) -> LearnerBlock:
     where = f"learners.{label}"
     settings = _mapping({} if entry is None else entry, where)
     name = check_value(TypeAdapter(str), settings.pop("class", label), f"{where}.class")
-    cls = load_class(name, KNOWN_LEARNERS, where if name == label else f"{where}.class")
-    if not (issubclass(cls, JointLearner | Baseline) or (hasattr(cls, "fit") and hasattr(cls, "payoffs"))):
+    cls = load(name, LEARNERS | BASELINES, where if name == label else f"{where}.class")
+    if not (isinstance(cls, type) and can_learn(cls)):
         raise InputError(f"{where}.class: {name} needs the methods fit(X, y) and payoffs(X).")
-    _check_names(cls, settings, where, also=("class", "alpha"))
+    _check_names(cls, settings, where, also=("class", *defaults_of(Beliefs)))
     axes: dict[str, tuple[Any, ...]] = {}
     spaces: dict[str, Space] = {}
     for key, value in settings.items():
@@ -193,7 +197,7 @@ def _learner(label: str, entry: Any) -> LearnerBlock:
             spaces[key] = _space(value, f"{where}.{key}", _checker(cls, key, where))
         else:
             axes[key] = _values(value, f"{where}.{key}", _checker(cls, key, where))
-    return LearnerBlock(label, name, cls, axes, spaces)
+    return LearnerBlock(label, name, Method(cls), axes, spaces)
 
 
 def _label(learners: Mapping[str, LearnerBlock], where: str, label: Any) -> Any:
@@ -213,9 +217,7 @@ def _check_names(cls: type, given: Mapping[str, Any], where: str, also: tuple[st
 
 
 def _checker(cls: type, key: str, where: str) -> Check:
-    if key not in defaults_of(cls):
-        return lambda value: check_value(TypeAdapter(Share), value, f"{where}.{key}")
-    return lambda value: check_settings(cls, {key: value}, where)[key]
+    return lambda value: check_settings(cls if key in defaults_of(cls) else Beliefs, {key: value}, where)[key]
 
 
 def _space(setting: dict[str, Any], where: str, check: Check) -> Space:

@@ -26,8 +26,7 @@ from filelock import FileLock, Timeout
 
 from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
-from pie_dist.files.guard import Guard
-from pie_dist.scoring.names import METRICS
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.sweep.migration import from_format_1
 from pie_dist.sweep.sealed import (
     Damaged,
@@ -38,6 +37,7 @@ from pie_dist.sweep.sealed import (
     whole_file,
     write_json,
 )
+from pie_dist.tables.guard import Guard
 
 FORMAT = 2
 OUTPUTS = (

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pie_dist.scoring.names import METRICS
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.sweep.plan import as_column
 from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store
 

@@ -24,7 +24,7 @@ from pie_dist.sweep.freshness import merge
 from pie_dist.sweep.search import Search, TrialResult
 from pie_dist.sweep.work import Work, Works
 
-_MOST_TRIALS_AT_ONCE = 8
+_MAX_TRIALS_AT_ONCE = 8
 _HEAD_NODE = {"node:__internal_head__": 0.001}
 
 Report = Callable[[Search, int, TrialResult], None]
@@ -34,7 +34,7 @@ def run_searches(
     searches: Sequence[Search], works: Works, folds: Folds, on_result: Report, on_wait: Callable[[], None]
 ) -> Dispatcher:
     """Run trials until every search is done, and return a dispatcher that reuses their warm workers."""
-    at_once = min(max(Capacity.now().cpus, 2), _MOST_TRIALS_AT_ONCE)
+    at_once = min(max(Capacity.now().cpus, 2), _MAX_TRIALS_AT_ONCE)
     tasks = [(replace(works.of(s.cell), folds=folds), s.n_games, s.metric) for s in searches]
     trainable = tune.with_parameters(CrossValidation, tasks=tasks, share=1 / at_once)
     rays_folder = get_runtime_context().get_temp_dir()  # An embedded Ray's is removed even if we are killed.

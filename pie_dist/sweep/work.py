@@ -7,11 +7,11 @@ from typing import Any
 
 from pie_dist.games.game import Game
 from pie_dist.learners.base import ShardedLearner
+from pie_dist.registry import is_users
 from pie_dist.scoring.evaluation import Outcome
 from pie_dist.scoring.splits import Folds
 from pie_dist.sweep.own_code.workspace import Inputs, Workspace
 from pie_dist.sweep.plan import Cell, Plan, game_seed
-from pie_dist.sweep.revisions import is_users
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class Works:
         return Work(
             learner=cell.learner.name,
             settings=cell.settings,
-            joint=cell.joint,
-            sharded=issubclass(cell.learner.cls, ShardedLearner),
+            joint=cell.learner.method.joint,
+            sharded=issubclass(cell.learner.method.cls, ShardedLearner),
             family=scenario.family,
             family_settings=scenario.settings or {},
             data=self._data.get(scenario.identity),

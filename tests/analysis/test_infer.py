@@ -140,7 +140,7 @@ def test_small_samples_of_a_long_history_give_intervals_of_the_same_width(monkey
         return payoffs.query("player == 'us'").eval("high - low").mean()
 
     whole = width()
-    monkeypatch.setattr(resampling, "MOST_ROWS", 1000)
+    monkeypatch.setattr(resampling, "MAX_ROWS", 1000)
     assert width() == pytest.approx(whole, rel=0.25)
 
 

@@ -9,15 +9,14 @@ import pytest
 
 from pie_dist import InputError, infer, read_history
 from pie_dist.cli.simulate import simulate
-from pie_dist.files.nfg import nfg_text
-from pie_dist.files.output import write_csv
-from pie_dist.files.simulated import write_game
-from pie_dist.games.families import FAMILIES
 from pie_dist.games.families.matrix import Matrix
-from pie_dist.registry import load_class
+from pie_dist.layouts.simulated import write_game
+from pie_dist.registry import FAMILIES, load
 from pie_dist.report.payoff_summary import verdict
 from pie_dist.report.payoffs import write_inference
 from pie_dist.settings import defaults_of
+from pie_dist.tables.nfg import nfg_text
+from pie_dist.tables.output import write_csv
 from tests.support import pie
 
 AWKWARD = ["<script>", "=1+1", "$x^$", 'say "no"']
@@ -123,7 +122,7 @@ def test_the_report_says_when_a_lead_may_be_luck():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_setting_of_what_simulate_writes_is_an_option(family):
-    settings = {name for name in defaults_of(load_class(family, FAMILIES, "")) if "held_out" not in name}
+    settings = {name for name in defaults_of(load(family, FAMILIES, "")) if "held_out" not in name}
     assert settings <= set(inspect.signature(simulate).parameters)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.tracking.address import Tracking
 from tests.support import pie
 from tests.sweeps import (
     alive,

@@ -12,7 +12,7 @@ from pie_dist import InputError
 from pie_dist.cluster.connection import environment, resolve_address
 from pie_dist.cluster.jobs import cluster_at
 from pie_dist.cluster.secrets import redact
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.tracking.address import Tracking
 from tests.support import pie
 from tests.sweeps import write_spec
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pie_dist import InputError
-from pie_dist.files.guard import Guard
+from pie_dist.tables.guard import Guard
 from tests.support import ROOT, pie
 
 

@@ -8,10 +8,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from pie_dist import InputError, read_history, states
-from pie_dist.files.histories import read_groups
-from pie_dist.files.options import HistoryOptions
-from pie_dist.files.source import data_source
 from pie_dist.games.history import MISSING
+from pie_dist.layouts.histories import read_groups
+from pie_dist.layouts.options import HistoryOptions
+from pie_dist.layouts.source import data_source
 from tests.support import SHARED, needs_shared
 
 
@@ -233,7 +233,7 @@ def test_a_bad_block_names_its_field(block, message, tmp_path):
 
 
 def test_checking_a_block_loads_no_table_library():
-    code = "import sys, pie_dist.files.source; assert not {'pandas', 'pyarrow'} & set(sys.modules)"
+    code = "import sys, pie_dist.layouts.source; assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pie_dist.errors import InputError
-from pie_dist.files.options import RateOptions
-from pie_dist.files.rates import read_rates
-from pie_dist.files.source import data_source
+from pie_dist.layouts.options import RateOptions
+from pie_dist.layouts.rates import read_rates
+from pie_dist.layouts.source import data_source
 
 RATES = [[0.41, 0.38], [0.43, np.nan], [0.455, 0.4]]
 LONG = {"actor": "who", "rate": "rate", "time": "t"}

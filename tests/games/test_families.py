@@ -2,15 +2,14 @@ import numpy as np
 import pytest
 
 from pie_dist import InputError, states
-from pie_dist.games.families import FAMILIES
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
-from pie_dist.registry import load_class
+from pie_dist.registry import FAMILIES, load
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_game_follows_from_its_seed(name):
-    family = load_class(name, FAMILIES, "family")()
+    family = load(name, FAMILIES, "family")()
     first, again, other = (family.generate(np.random.default_rng(seed)).history for seed in (0, 0, 1))
     assert len(first.players) == family.players
     assert np.array_equal(first.moves, again.moves)

@@ -10,7 +10,7 @@ from pie_dist.errors import InputError
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.ids.continuation import Curve
 from pie_dist.games.ids.equilibria import equilibrium_path, excess_regret
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 from pie_dist.games.ids.mixture import Mixture
 from pie_dist.games.ids.sampling import Particles, draw_mixture, mean_rates
 
@@ -54,12 +54,12 @@ def test_the_sampler_and_pi_match_brute_force_on_three_players(seed):
 
 def test_pi_holds_when_it_is_tiny():
     # With Δ = 0.5 whatever the others do, each of 30 players must stay below 2ε.
-    alone = SecurityGame(np.full(30, 0.5), np.zeros(30), np.zeros((30, 30)), 0.02)
+    alone = RiskGame(np.full(30, 0.5), np.zeros(30), np.zeros((30, 30)), 0.02)
     assert Particles(alone, np.random.default_rng(0)).log_share == pytest.approx(30 * np.log(0.04), abs=1)
     # The π of twelve separate copies of a game is its own to the twelfth power.
     game, rng = drawn(0, players=3)
     log_pi = np.log(game.is_equilibrium(rng.random((1_000_000, 3))).mean())
-    copies = SecurityGame(
+    copies = RiskGame(
         np.tile(game.intercept, 12), np.tile(game.slope, 12), np.kron(np.eye(12), game.transfer), game.epsilon
     )
     assert 12 * log_pi < np.log(1e-15)
@@ -97,7 +97,7 @@ def test_regret_minimisation_reaches_each_epsilon(players):
 
 def test_a_complement_follows_a_fixed_rate():
     # Each invests if and only if the other's rate is above 0.6.
-    game = SecurityGame(np.full(2, -0.2), np.ones(2), np.array([[0, 0.5], [0.5, 0]]), 0.02)
+    game = RiskGame(np.full(2, -0.2), np.ones(2), np.array([[0, 0.5], [0.5, 0]]), 0.02)
     rng = np.random.default_rng(0)
     np.testing.assert_allclose(equilibrium_path(game, np.full(2, 0.61))[-1].rates, 0.6, atol=1e-3)
     for fixed, response, mean in ((1.0, 1, 0.95), (0.0, 0, 0.02 / 0.3 / 2)):

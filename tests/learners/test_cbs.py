@@ -4,9 +4,9 @@ import pytest
 from pie_dist import CBS, History, check_learner, states
 from pie_dist.errors import Inapplicable
 from pie_dist.games.families.linear import Linear
-from pie_dist.learners.cbs import rational_payoffs
-from pie_dist.learners.kernels.mixing import effective_sample_size
-from pie_dist.scoring.metrics import pcc, pcc_identified
+from pie_dist.learners.cbs.learner import rational_payoffs
+from pie_dist.learners.cbs.mixing import effective_sample_size
+from pie_dist.scoring.statistics import pcc, pcc_identified
 
 
 def linear_play(players, actions, length, noise=0.0, seed=0):

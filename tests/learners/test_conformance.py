@@ -7,10 +7,9 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from pie_dist import SVM, PlayerLearner, Solution, check_learner
-from pie_dist.learners import LEARNERS
 from pie_dist.learners.base import ShardedLearner
 from pie_dist.learners.conformance import ConformanceError
-from pie_dist.registry import load_class
+from pie_dist.registry import LEARNERS, load
 
 
 class Centroids(BaseEstimator):
@@ -61,7 +60,7 @@ class Frequencies(ShardedLearner):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_every_registered_learner_conforms(name):
-    check_learner(load_class(name, LEARNERS, "learner")())
+    check_learner(load(name, LEARNERS, "learner")())
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import pytest
 from benchmarks.hinge_support import PIE_COSTS
 from pie_dist import SCA, SVM
 from pie_dist.games.families.linear import Linear
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
 

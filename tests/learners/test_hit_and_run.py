@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import linprog
 from scipy.signal import lfilter
 
-from pie_dist.learners.kernels.hit_and_run import sample_uniformly
-from pie_dist.learners.kernels.mixing import effective_sample_size, r_hat
-from pie_dist.learners.kernels.polytope import Polytope, direction_inside, round_polytope
+from pie_dist.learners.cbs.hit_and_run import sample_uniformly
+from pie_dist.learners.cbs.mixing import effective_sample_size, r_hat
+from pie_dist.learners.cbs.polytope import Polytope, direction_inside, round_polytope
 
 
 def sample(polytope, inside, ess=4000):

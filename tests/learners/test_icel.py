@@ -9,10 +9,11 @@ from pie_dist import ICEL, Game, History, InputError, check_learner
 from pie_dist.errors import Inapplicable
 from pie_dist.games.families.routing import Routing
 from pie_dist.games.history import Player
-from pie_dist.learners.rationalisation import interior_point
-from pie_dist.scoring.evaluation import Evaluation, Method
-from pie_dist.scoring.metrics import cosine
+from pie_dist.learners.icel.learner import interior_point
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
+from pie_dist.scoring.statistics import cosine
 
 
 def random_play(shape, n_features, seed=0, length=60):
@@ -66,7 +67,7 @@ def test_it_matches_cvxpy_on_the_primal(shape, C, featured):
 def test_without_features_it_matches_cvxpy_when_most_situations_never_occur(monkeypatch, C):
     shape = (3, 2, 3, 2)
     moves = np.repeat([[0, 0, 0, 0], [1, 0, 0, 0], [2, 1, 1, 1], [2, 1, 2, 0]], [9, 4, 2, 1], axis=0)
-    monkeypatch.setattr("pie_dist.learners.icel._MOST_VALUES_FOR_CVXPY", 0)
+    monkeypatch.setattr("pie_dist.learners.icel._MAX_VALUES_FOR_CVXPY", 0)
     model = ICEL(C).fit(moves)
     value, play = primal_by_definition(moves, np.eye(4 * 36).reshape(4, *shape, -1), C)
     assert model.status_ == "ok"
@@ -79,7 +80,7 @@ def test_cvxpy_solves_what_the_fast_solver_does_not(monkeypatch, featured):
     moves, features = random_play((3, 2), 3)
     play = moves, features if featured else None
     fast = ICEL().fit(*play)
-    monkeypatch.setattr(interior_point, "_MOST_ITERATIONS", 1)
+    monkeypatch.setattr(interior_point, "_MAX_ITERATIONS", 1)
     rescued = ICEL().fit(*play)
     assert rescued.status_of(1) == ("ok", "")
     assert rescued.objective_ == pytest.approx(fast.objective_, abs=2e-4)

@@ -6,11 +6,12 @@ from sklearn.model_selection import GridSearchCV
 from pie_dist import IDS, History, InputError, check_learner
 from pie_dist.errors import Inapplicable
 from pie_dist.games.families.ids import Interdependent
-from pie_dist.learners.kernels.tolerance import loss
-from pie_dist.learners.transfer.response import Response, as_game
-from pie_dist.learners.transfer.screening import linear_loss
-from pie_dist.learners.transfer.sigmoids import sigmoid_loss
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.ids.likelihood import loss
+from pie_dist.learners.ids.response import Response, as_game
+from pie_dist.learners.ids.screening import linear_loss
+from pie_dist.learners.ids.sigmoids import sigmoid_loss
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 
 

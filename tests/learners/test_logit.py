@@ -6,10 +6,10 @@ from sklearn.linear_model import LogisticRegression
 
 from pie_dist import InputError, Logit, check_learner
 from pie_dist.games.families.linear import Linear
-from pie_dist.learners.kernels.design import design_of
-from pie_dist.learners.kernels.logit_loss import Problem, objective
-from pie_dist.scoring.evaluation import Method
-from pie_dist.scoring.metrics import pcc_identified
+from pie_dist.learners.logit.design import design_of
+from pie_dist.learners.logit.loss import Problem, objective
+from pie_dist.learners.method import Method
+from pie_dist.scoring.statistics import pcc_identified
 from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
 
 

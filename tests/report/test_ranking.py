@@ -9,7 +9,7 @@ from scipy.stats import sem
 from pie_dist.report import ranking as ranking_module
 from pie_dist.report.ranking import MAX_RIVAL_GROUPS, bootstrap_interval, rank
 from pie_dist.report.sweep_summary import Sweep
-from pie_dist.scoring.names import METRICS
+from pie_dist.scoring.metrics import METRICS
 
 
 def sweep_of(folder, scores):

@@ -8,7 +8,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from pie_dist import CBS
 from pie_dist.games.families.linear import Linear
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from tests.own_code import Ridge
 

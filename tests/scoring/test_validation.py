@@ -8,7 +8,8 @@ from pie_dist import SVM, Game, History, Logit
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.learners.baselines import LastAction, MostFrequent
-from pie_dist.scoring.evaluation import Evaluation, Method, Outcome
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation, Outcome
 from pie_dist.scoring.splits import cross_validation_splits, hold_out
 from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
 
@@ -114,7 +115,11 @@ def test_tuning_logit_by_likelihood_finds_the_players_discount(true_alpha):
     games = [for_tuning(Matrix(noise=0.1, true_alpha=true_alpha).generate(rng)) for _ in range(10)]
     scores = [
         Score.of(
-            (o for game in games for o in cross_validate(Method(Logit(), a), game, range(3), 3)),
+            (
+                o
+                for game in games
+                for o in cross_validate(Method(Logit(), state={"alpha": a}), game, range(3), 3)
+            ),
             "log_likelihood",
         )
         for a in np.minimum(alphas, 1)

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pie_dist import InputError
+from pie_dist.launch.head_folders import claim, find
 from pie_dist.sweep.fingerprints import digest
-from pie_dist.sweep.head_folders import claim, find
 
 
 @pytest.fixture(autouse=True)

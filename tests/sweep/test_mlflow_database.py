@@ -12,8 +12,8 @@ from mlflow.store.db import utils
 from mlflow.store.tracking.dbmodels.initial_models import Base
 
 from pie_dist import InputError
-from pie_dist.sweep.mlflow_database import bring_up_to_date, default_database, known_schemas
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.tracking.address import Tracking
+from pie_dist.tracking.database import bring_up_to_date, default_database, known_schemas
 from tests.support import pie
 from tests.sweeps import write_spec
 

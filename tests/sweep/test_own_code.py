@@ -8,9 +8,9 @@ import sys
 import pandas as pd
 import pytest
 
-from pie_dist.sweep import revisions
-from pie_dist.sweep.own_code.shipping import gather
+from pie_dist import registry
 from pie_dist.sweep.plan import load_plan
+from pie_dist.sweep.shipping import gather
 from tests.engine import run
 from tests.projects import GAMES, PLACES, make_project, put
 from tests.sweeps import write_spec
@@ -160,7 +160,7 @@ def test_a_revision_runs_again_only_what_uses_it(tmp_path, monkeypatch):
     spec = write_spec(tmp_path, games=GAMES, learners=learners)
     (tmp_path / "heir.py").write_text("from pie_dist import SVM\nclass Heir(SVM): ...")
     run(spec, tmp_path / "out")
-    monkeypatch.setitem(revisions.RAISED, "SVM", 99)
+    monkeypatch.setitem(registry.REVISIONS, "SVM", 99)
     assert ran(run(spec, tmp_path / "out")) == {"svm", "heir"}
 
 

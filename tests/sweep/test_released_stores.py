@@ -44,7 +44,11 @@ def test_running_the_spec_again_loses_no_row(folder, sweep):
 
 
 def test_results_whose_numbers_are_unchanged_are_not_run_again(folder):
-    assert "already in the store" in pie("sweep", folder / "data.yaml", "--out", folder / "data").stderr
+    pie("sweep", folder / "data.yaml", "--out", folder / "data")
+    before, after = (table(each / "data", "results") for each in (RELEASED, folder))
+    times = [each["fit_seconds"].fillna(0) for each in (before, after)]
+    assert set(after["learner"][times[0] != times[1]]) == {"icel"}  # Its revision has gone up.
+    assert table(folder / "data", "trials").equals(table(RELEASED / "data", "trials"))
 
 
 def test_the_earlier_tables_are_kept_since_they_may_have_been_edited(folder):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from pie_dist import run_sweep
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.tracking.address import Tracking
 from tests.support import pie
 from tests.sweeps import (
     alive,

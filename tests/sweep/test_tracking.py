@@ -11,12 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from mlflow import MlflowClient
 
-from pie_dist.sweep.folder_identity import ID_FILE
-from pie_dist.sweep.mlflow_database import bring_up_to_date
 from pie_dist.sweep.store import Store
-from pie_dist.sweep.tracking import logging_to
-from pie_dist.sweep.tracking_uri import Tracking
-from pie_dist.sweep.ui import serving
+from pie_dist.tracking.address import Tracking
+from pie_dist.tracking.database import bring_up_to_date
+from pie_dist.tracking.folder_identity import ID_FILE
+from pie_dist.tracking.logger import logging_to
+from pie_dist.tracking.ui import serving
 from tests.support import ROOT, pie
 from tests.sweeps import assert_logged_once, write_spec
 

@@ -4,7 +4,7 @@ import pytest
 
 from pie_dist import InputError
 from pie_dist.cluster.connection import resolve_address
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.tracking.address import Tracking
 
 
 @pytest.fixture

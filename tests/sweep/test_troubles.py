@@ -6,10 +6,11 @@ import pytest
 
 from pie_dist import IDS
 from pie_dist.games.families.ids import Interdependent
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.sweep.plan import game_seed, load_plan
-from pie_dist.sweep.tracking_uri import Tracking
+from pie_dist.tracking.address import Tracking
 from tests.own_code import Troublesome
 from tests.support import pie
 from tests.sweeps import assert_logged_once, assert_stored_once, results, write_spec
@@ -28,8 +29,8 @@ TROUBLES = {
 def test_a_fit_that_raises_hangs_or_crashes_is_one_failed_row_until_the_next_run(tmp_path):
     games, switch, out = {"family": "own_code:Coin", "repeats": 30}, tmp_path / "switch", tmp_path / "out"
     scenario = load_plan(write_spec(tmp_path, games=games, learners={"svm": {}})).cells[0].scenario
-    with Method(Troublesome("", 0, "")).fresh(game_seed(0, scenario.identity, 25), 1) as example:
-        seed = example.random_state
+    with Method(Troublesome("", 0, "")).model(game_seed(0, scenario.identity, 25), 1) as example:
+        seed = example.learner.random_state
     learner = {
         "class": "own_code:Troublesome",
         "trouble": list(TROUBLES),

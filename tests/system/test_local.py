@@ -8,7 +8,7 @@ import sys
 import pytest
 from mlflow import MlflowClient
 
-from pie_dist.sweep.tracking_uri import QUIET_MLFLOW
+from pie_dist.tracking.address import QUIET_MLFLOW
 from tests.support import pie
 from tests.sweeps import (
     assert_logged_once,

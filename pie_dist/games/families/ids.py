@@ -9,7 +9,7 @@ from pydantic import Field
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 from pie_dist.settings import Count, Several, Share
 
 
@@ -44,14 +44,14 @@ class Interdependent:
     def n_values(self) -> int:
         return (4 * (self.length + self.held_out) + self.players) * self.players
 
-    def draw_game(self, rng: np.random.Generator) -> SecurityGame:
+    def draw_game(self, rng: np.random.Generator) -> RiskGame:
         """q is uniform on [0.2, 0.8], and risk moves Δ up or down by 50% to 100% of the costs' span."""
         n = self.players
         transfer = np.zeros((n, n))
         for i in range(n):
             parents = rng.choice(np.delete(np.arange(n), i), self.parents, replace=False)
             transfer[parents, i] = rng.uniform(0.2, 0.8, self.parents)
-        risks = SecurityGame(np.zeros(n), np.ones(n), transfer, self.true_epsilon)
+        risks = RiskGame(np.zeros(n), np.ones(n), transfer, self.true_epsilon)
         swing = rng.choice([-1, 1], n) * rng.uniform(0.5, 1, n)
         slope = swing / risks.greatest_risk if self.parents else np.zeros(n)
         equilibrium = rng.uniform(0.25, 0.75, n)

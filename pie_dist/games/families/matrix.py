@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from pie_dist.arrays import Floats, Ints
-from pie_dist.games.game import DEFAULT_ALPHA, Game, Truth, check_size
+from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History
+from pie_dist.games.states.base import DEFAULT_ALPHA
 from pie_dist.settings import Count, NotNegative, PositiveShare, Several, Share
 
 LARGEST_TABLE = 100_000

@@ -14,8 +14,8 @@ from pie_dist.games.history import History
 from pie_dist.games.switches import switch_gains
 from pie_dist.settings import Count, Several
 
-MOST_JOINT_ACTIONS = 70_000
-MOST_ROUTES = 20
+MAX_JOINT_ACTIONS = 70_000
+MAX_ROUTES = 20
 FEATURES = ("time", "distance", "fuel", "toll")
 SLACK = 1e-3
 """The most that any player could expect to gain by any switch of route."""
@@ -32,16 +32,16 @@ class Routing:
     """
 
     players: Several = 5
-    actions: Annotated[int, Field(ge=2, le=MOST_ROUTES)] = 3
+    actions: Annotated[int, Field(ge=2, le=MAX_ROUTES)] = 3
     length: Count = 100
     held_out: Count = 500
 
     def __post_init__(self) -> None:
-        if self._n_joint_actions > MOST_JOINT_ACTIONS:
+        if self._n_joint_actions > MAX_JOINT_ACTIONS:
             size = f"{self._n_joint_actions:,}" if self.players < 32 else f"{self.actions}^{self.players}"
             raise InputError(
                 f"{self.players} players with {self.actions} routes have {size} joint actions, too many to "
-                f"enumerate; the limit is {MOST_JOINT_ACTIONS:,}. Lower players or actions."
+                f"enumerate; the limit is {MAX_JOINT_ACTIONS:,}. Lower players or actions."
             )
         check_size(self.n_values, "Lower length or held_out.")
 

@@ -15,11 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pie_dist.arrays import Flags, Floats
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 
 _FIRST_EPSILON = 1e3
-_MOST_STEPS = 10_000
-_MOST_WORK = 25_000_000  # Steps × players², which gives up within seconds on a large game.
+_MAX_STEPS = 10_000
+_MAX_WORK = 25_000_000  # Steps × players², which gives up within seconds on a large game.
 _LONGEST_STEP, _SHORTEST_STEP = 0.5, 1e-9
 _CORRECTIONS = 4
 _STRAIGHTNESS = 0.95  # The least cosine between successive directions. A sharper turn may be another curve.
@@ -29,7 +29,7 @@ _STRAIGHTNESS = 0.95  # The least cosine between successive directions. A sharpe
 class Curve:
     """Only the `free` players move, and their rates in `start` lie strictly between 0 and 1."""
 
-    game: SecurityGame
+    game: RiskGame
     start: Floats
     free: Flags
 
@@ -38,7 +38,7 @@ class Curve:
         anchor = self.start[self.free]
         point = np.append(np.log(anchor / (1 - anchor)), np.log(_FIRST_EPSILON))
         tangent, length = -np.eye(len(point))[-1], _LONGEST_STEP
-        for _ in range(min(_MOST_STEPS, _MOST_WORK // len(point) ** 2)):
+        for _ in range(min(_MAX_STEPS, _MAX_WORK // len(point) ** 2)):
             found = self._corrected(point + length * tangent, tangent, length)
             if found is not None and found[1] @ tangent > _STRAIGHTNESS:
                 (point, tangent), length = found, min(1.5 * length, _LONGEST_STEP)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Floats
 from pie_dist.games.ids.continuation import Curve
-from pie_dist.games.ids.game import SecurityGame, regret
+from pie_dist.games.ids.game import RiskGame, regret
 
 SHRINKING = (1, 1 / 2, 1 / 5, 1 / 10, 1 / 100, 1 / 1000)
 """The multiples of a game's ε at which equilibria are sought."""
@@ -28,7 +28,7 @@ class Equilibrium:
 
 
 def equilibrium_path(
-    game: SecurityGame, start: Floats, fixed: Mapping[int, float] | None = None
+    game: RiskGame, start: Floats, fixed: Mapping[int, float] | None = None
 ) -> list[Equilibrium]:
     """An equilibrium for each ε of `SHRINKING`, each found from the one before, and the first from `start`.
 
@@ -53,7 +53,7 @@ def equilibrium_path(
     return path
 
 
-def excess_regret(rates: Floats, game: SecurityGame, free: Flags, epsilon: float) -> tuple[float, Floats]:
+def excess_regret(rates: Floats, game: RiskGame, free: Flags, epsilon: float) -> tuple[float, Floats]:
     """Half the sum of the free players' squared regrets beyond ε, in units of ε, and its gradient."""
     factors = 1 - (1 - rates)[:, None] * game.transfer
     safety = factors.prod(axis=0)
@@ -64,7 +64,7 @@ def excess_regret(rates: Floats, game: SecurityGame, free: Flags, epsilon: float
     return float(excess @ excess / 2), (excess * gaps - through_children) / epsilon
 
 
-def _descend(game: SecurityGame, start: Floats, free: Flags, epsilon: float) -> Floats:
+def _descend(game: RiskGame, start: Floats, free: Flags, epsilon: float) -> Floats:
     from scipy.optimize import Bounds, minimize
 
     # With rates in units of about ε the curvature is about 1, so the first step is no leap to a far corner.

@@ -22,7 +22,7 @@ class Parameters:
 
 
 @dataclass(frozen=True, eq=False)
-class SecurityGame:
+class RiskGame:
     """Each player invests in protection or abstains, and those who abstain may pass a risk on.
 
         r_i(x) = 1 − Π_j (1 − (1 − x_j)·transfer[j, i])     the risk that reaches i

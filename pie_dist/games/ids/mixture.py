@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pie_dist.arrays import Floats
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +16,12 @@ class Mixture:
     `log_pi` is the log of the equilibria's share of the cube. π itself can be too small for a float.
     """
 
-    game: SecurityGame
+    game: RiskGame
     weight: float
     log_pi: float
 
     @classmethod
-    def fitted(cls, game: SecurityGame, rates: Floats, rng: np.random.Generator) -> Self:
+    def fitted(cls, game: RiskGame, rates: Floats, rng: np.random.Generator) -> Self:
         """The weight is π̂ with half a profile added to each side, so that no profile is impossible."""
         from pie_dist.games.ids.sampling import Particles
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from pie_dist.arrays import Floats
 from pie_dist.games.ids import gibbs
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 
 PARTICLES = 1000
 _SWEEPS_A_LEVEL = 3
 _SWEEPS_A_DRAW = 40
-_MOST_REJECTIONS = 200
+_MAX_REJECTIONS = 200
 _PARTICLES_FOR_MEANS = 20_000
-_MOST_WORK = 25_000_000
-_MOST_LEVELS_A_PLAYER = 40
+_MAX_WORK = 25_000_000
+_MAX_LEVELS_A_PLAYER = 40
 
 
 class Particles:
@@ -31,7 +31,7 @@ class Particles:
 
     def __init__(
         self,
-        game: SecurityGame,
+        game: RiskGame,
         rng: np.random.Generator,
         count: int = PARTICLES,
         fixed: Mapping[int, float] | None = None,
@@ -61,7 +61,7 @@ class Particles:
 
     def _descend(self) -> float:
         log_share, (n_players, count) = 0.0, self._rates.shape
-        for _ in range(_MOST_LEVELS_A_PLAYER * n_players):
+        for _ in range(_MAX_LEVELS_A_PLAYER * n_players):
             worst = np.zeros(count)
             gibbs.worst_regrets(self._rates, *self._game, worst)
             # Taking the level from a particle that is dropped keeps the estimate unbiased.
@@ -82,12 +82,12 @@ class Particles:
             gibbs.sweep(self._rates, *self._game, self._targets, self._free, level, uniforms)
 
 
-def draw_mixture(game: SecurityGame, n_profiles: int, noise: float, rng: np.random.Generator) -> Floats:
+def draw_mixture(game: RiskGame, n_profiles: int, noise: float, rng: np.random.Generator) -> Floats:
     """Profiles uniform on the ε-equilibria or, with probability `noise`, on the rest of the cube."""
     rates = Particles(game, rng, _affordable(game, n_profiles)).draw(n_profiles)
     pending = np.flatnonzero(rng.random(n_profiles) < noise)
     # The limit matters only where nearly every profile is an equilibrium, and there is no rest to draw from.
-    for _ in range(_MOST_REJECTIONS):
+    for _ in range(_MAX_REJECTIONS):
         if not len(pending):
             break
         rates[pending] = rng.random((len(pending), game.n_players))
@@ -95,14 +95,12 @@ def draw_mixture(game: SecurityGame, n_profiles: int, noise: float, rng: np.rand
     return rates
 
 
-def mean_rates(
-    game: SecurityGame, rng: np.random.Generator, fixed: Mapping[int, float] | None = None
-) -> Floats:
+def mean_rates(game: RiskGame, rng: np.random.Generator, fixed: Mapping[int, float] | None = None) -> Floats:
     """(players,): the mean over all ε-equilibria, with the players in `fixed` held at the given rates."""
     count = _affordable(game, _PARTICLES_FOR_MEANS)
     return Particles(game, rng, count, fixed).draw(count).mean(axis=0)
 
 
-def _affordable(game: SecurityGame, wanted: int) -> int:
+def _affordable(game: RiskGame, wanted: int) -> int:
     """Chains cross slowly between distant equilibria, so each draw gets its own particle while it can."""
-    return max(min(wanted, _MOST_WORK // game.n_players**2), PARTICLES)
+    return max(min(wanted, _MAX_WORK // game.n_players**2), PARTICLES)

@@ -19,7 +19,7 @@ from pie_dist.learners.conformance.common import (
 # In the easy game each of three actions pays one feature, and the first feature pays nothing.
 _COEF = np.eye(4)[[2, 3, 1]]
 _HELD_OUT = np.random.default_rng(2).random((300, 4))
-_LEAST_RECOVERY = 0.75
+_MIN_RECOVERY = 0.75
 
 
 class PerPlayerChecks(CommonChecks):
@@ -84,10 +84,10 @@ class PerPlayerChecks(CommonChecks):
         require(status == "ok", f"The fit is {status}: {getattr(learner, 'message_', '')}")
         require(np.isfinite(payoffs).all(), "Some payoffs are not finite.")
         right = np.mean(payoffs.argmax(axis=1) == (_HELD_OUT @ _COEF.T).argmax(axis=1))
-        require(right >= _LEAST_RECOVERY, f"The best action is right in {right:.0%} of new states.")
+        require(right >= _MIN_RECOVERY, f"The best action is right in {right:.0%} of new states.")
         if hasattr(learner, "coef_") and np.shape(learner.coef_) == _COEF.shape:
             true, learned = (coef - np.mean(coef, axis=0) for coef in (_COEF, learner.coef_))
-            least = _LEAST_RECOVERY * np.linalg.norm(true) * np.linalg.norm(learned)
+            least = _MIN_RECOVERY * np.linalg.norm(true) * np.linalg.norm(learned)
             require(np.vdot(true, learned) > least, "coef_ is far from the true payoff vectors.")
 
     def grid_search(self, learner: Any) -> None:
@@ -119,7 +119,7 @@ class PerPlayerChecks(CommonChecks):
         pairs = held_out[:, :, None] & ~held_out[:, None, :]
         right = (payoffs[:, :, None] > payoffs[:, None, :])[pairs].mean()
         require(
-            right >= _LEAST_RECOVERY, f"An action taken pays more than one not taken in {right:.0%} of pairs."
+            right >= _MIN_RECOVERY, f"An action taken pays more than one not taken in {right:.0%} of pairs."
         )
 
     def degenerate(self, learner: Any) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from pie_dist.registry import BUILT_IN
 from pie_dist.sweep.own_code.modules import OwnModules
 from pie_dist.sweep.own_code.places import is_library, is_own
 from pie_dist.sweep.own_code.source import files_named, read_source
 from pie_dist.sweep.own_code.workspace import CHANGED, Inputs, Workspace, content_digest, normalised
-from pie_dist.sweep.revisions import BUILT_IN
 
 # Libraries open these in compiled code, which raises no event. One counts if the code or a setting names it.
 _READ_UNSEEN = (".arrow", ".duckdb", ".feather", ".h5", ".hdf5", ".nc", ".onnx", ".parquet", ".safetensors")

@@ -17,11 +17,11 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Self
 
-from pie_dist.files.guard import file_digest
+from pie_dist.registry import revision
 from pie_dist.sweep.fingerprints import digest
 from pie_dist.sweep.own_code.places import is_library
 from pie_dist.sweep.own_code.source import read_source
-from pie_dist.sweep.revisions import revision
+from pie_dist.tables.guard import file_digest
 
 Inputs = dict[str, str]
 """The hash of each input, which is empty for one that does not exist."""

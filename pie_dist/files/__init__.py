@@ -1,1 +1,0 @@
-"""Users' tables in; CSV and .nfg out."""

@@ -1,0 +1,122 @@
+"""States that discount the past. They use earlier steps of the episode only, so its first step gives no row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pie_dist.arrays import Flags, Floats, Ints, rows_of
+from pie_dist.errors import Inapplicable
+from pie_dist.games.game import MAX_GAME_VALUES
+from pie_dist.games.history import History
+from pie_dist.games.states.base import DEFAULT_ALPHA, State, States
+from pie_dist.games.states.situations import describe, situations_met, without
+from pie_dist.settings import Share
+
+
+@dataclass(frozen=True)
+class Discounted(State):
+    alpha: Share = DEFAULT_ALPHA
+
+    def _known(self, history: History, player: int) -> Flags:
+        return ~history.starts
+
+    def _fill(self, out: Floats, history: History, codes: Ints, columns: Ints, steps: Ints) -> None:
+        from pie_dist.games.states.discounting import discounted_means
+
+        row_of = np.full(len(history), -1)
+        row_of[steps] = np.arange(len(steps))
+        codes, columns, clock = (np.array(a, np.int64, order="C") for a in (codes, columns, history.clock))
+        discounted_means(codes, columns, history.starts, clock, float(self.alpha), row_of, out)
+
+
+class Beliefs(Discounted):
+    """The discounted distribution of the others' joint moves."""
+
+    def features(self, rows: States) -> list[str]:
+        assert rows.situations is not None
+        return [describe(rows.history, rows.player, situation) for situation in rows.situations]
+
+    def at(self, rows: States, situations: Ints, train: Ints) -> Floats:
+        """A situation that was never met gives zeros."""
+        assert rows.situations is not None
+        column_of = {met.tobytes(): j for j, met in enumerate(rows.situations)}
+        settled = np.zeros((len(situations), len(column_of)))
+        for row, situation in enumerate(without(situations, rows.player)):
+            if (j := column_of.get(situation.tobytes())) is not None:
+                settled[row, j] = 1.0
+        return settled
+
+    def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
+        if history.environment_names:
+            raise Inapplicable("Beliefs have no place for environment variables. Use the state 'history'.")
+        situations, index = situations_met(history, player, train)
+        X = empty_states(len(steps), len(situations), "Use the state 'history', or fewer players or actions.")
+        # A situation met only in held-out steps takes its share of the belief, but has no column.
+        self._fill(X, history, index, np.append(np.arange(len(situations)), -1)[:, None], steps)
+        return States(history, player, self, X, steps, situations)
+
+
+class WeightedHistory(Discounted):
+    """The discounted mean of every player's actions, and then the environment as last seen."""
+
+    def features(self, rows: States) -> list[str]:
+        watched = [rows.history.players[i] for i in history_columns(rows.history)]
+        return [*(f"{who.name}={a}" for who in watched for a in who.actions), *rows.history.environment_names]
+
+    def at(self, rows: States, situations: Ints, train: Ints) -> Floats:
+        settled = np.tile(rows_of(rows.X, rows.rows(train)).mean(axis=0), (len(situations), 1))
+        for i, columns in history_columns(rows.history).items():
+            if i != rows.player:
+                settled[:, columns] = rows.history.players[i].taken[situations[:, i]]
+        return settled
+
+    def _known(self, history: History, player: int) -> Flags:
+        if history.environment is None:
+            return ~history.starts
+        return ~history.starts & ~np.isnan(_last_seen(history, history.environment)).any(axis=1)
+
+    def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
+        blocks = history_columns(history)
+        n_actions = max(block.stop for block in blocks.values())
+        X = empty_states(
+            len(steps), n_actions + len(history.environment_names), "Use fewer steps or actions."
+        )
+        for i, block in blocks.items():
+            taken = history.players[i].taken
+            columns = np.sort(np.where(taken, np.arange(taken.shape[1]), -1), axis=1)
+            width = max(taken.sum(axis=1).max(), 1)
+            self._fill(X[:, block], history, history.moves[:, i], columns[:, -width:], steps)
+        if history.environment is not None and len(steps):
+            seen = _last_seen(history, history.environment)[steps]
+            learned_from = seen[history.mask(train)[steps]]
+            low = learned_from.min(axis=0, initial=np.inf)
+            span = learned_from.max(axis=0, initial=-np.inf) - low
+            scaled = np.divide(seen - low, span, out=np.zeros_like(seen), where=span > 0)
+            X[:, n_actions:] = scaled.clip(0, 1)
+        return States(history, player, self, X, steps)
+
+
+def history_columns(history: History) -> dict[int, slice]:
+    """For each player whose moves are in the `history` state, their columns."""
+    columns, start = {}, 0
+    for i in range(1 if history.pooled else 0, len(history.players)):
+        columns[i] = slice(start, start + len(history.players[i].actions))
+        start = columns[i].stop
+    return columns
+
+
+def _last_seen(history: History, values: Floats) -> Floats:
+    """Each column's latest known value before each step of the episode, or NaN."""
+    step = np.arange(len(history))[:, None]
+    latest = np.roll(np.maximum.accumulate(np.where(np.isnan(values), -1, step)), 1, axis=0)
+    first = np.maximum.accumulate(np.where(history.starts[:, None], step, 0))
+    return np.where((latest >= first) & (latest < step), np.take_along_axis(values, latest, axis=0), np.nan)
+
+
+def empty_states(n_rows: int, n_features: int, remedy: str) -> Floats:
+    if n_rows * n_features > MAX_GAME_VALUES:
+        raise Inapplicable(
+            f"The states would hold {n_rows:,} × {n_features:,} numbers; the limit is {MAX_GAME_VALUES:,}. "
+            + remedy
+        )
+    return np.zeros((n_rows, n_features))

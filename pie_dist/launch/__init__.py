@@ -1,0 +1,1 @@
+"""A sweep from its file to its report: here, or as a job on a cluster."""

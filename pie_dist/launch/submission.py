@@ -1,0 +1,99 @@
+"""Sending a sweep to a cluster as a job, with everything that it needs."""
+
+import os
+import secrets
+import shlex
+import shutil
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import urlsplit
+
+from ruamel.yaml import YAML
+
+from pie_dist.cluster.jobs import Cluster
+from pie_dist.errors import InputError
+from pie_dist.launch import head_folders
+from pie_dist.sweep import shipping
+from pie_dist.sweep.fingerprints import digest
+from pie_dist.sweep.plan import Plan, distinct_name
+from pie_dist.sweep.spec import DataBlock, Spec
+from pie_dist.tracking.address import CREDENTIALS, Tracking
+
+
+@dataclass(frozen=True)
+class Submitted:
+    """`own_files` are those that went along for the user's own code."""
+
+    job_id: str
+    own_files: list[Path]
+
+
+def submit(cluster: Cluster, plan: Plan, owner: str, tracking_uri: str | None) -> Submitted:
+    """Start the sweep on the cluster."""
+    spec, tracking = plan.spec, _tracking(tracking_uri)
+    job_id = f"{head_folders.slug(spec.name)}-{secrets.token_hex(3)}"
+    with TemporaryDirectory(prefix="pie-") as staging:
+        bundle = Path(staging)
+        own_files, document = shipping.gather(plan, bundle), _gather_data(spec, bundle)
+        YAML(typ="rt").dump(document, bundle / "sweep.yaml")
+        shipping.check_size(
+            bundle,
+            "Save the data as Parquet, or copy them to the head node and run `pie sweep --address auto` there.",
+        )
+        command = _command([spec.name, owner, digest(document)], tracking)
+        cluster.submit(job_id, command, bundle, tracking.credentials if tracking else {}, spec.name, owner)
+    return Submitted(job_id, own_files)
+
+
+def _command(claim: list[str], tracking: Tracking | None) -> str:
+    # The driver leaves the job's folder, which a second node on the same machine would replace under it.
+    command = (
+        f"cd && out=$(python -P -m {head_folders.__name__} {shlex.join(claim)}) && "
+        'python -P -m pie_dist sweep "$OLDPWD/sweep.yaml" --out "$out"'
+    )
+    if tracking is None:
+        return command
+    # The head node's own credentials are for its own server only, and must not overrule the user's.
+    uri, inherited = shlex.quote(tracking.uri), set(CREDENTIALS) - tracking.credentials.keys()
+    unless = "" if tracking.credentials else f'[ "$MLFLOW_TRACKING_URI" = {uri} ] || '
+    return f"{unless}unset {' '.join(sorted(inherited))}; {command} --tracking-uri {uri}"
+
+
+def _tracking(uri: str | None) -> Tracking | None:
+    """Nothing, unless the user names a store: the head node's own setting then applies."""
+    if not (uri or os.environ.get("MLFLOW_TRACKING_URI")):
+        return None
+    tracking = Tracking.resolve(uri)
+    if tracking.database is not None:
+        raise InputError(
+            f"A job cannot reach {tracking.uri} on this machine. Give --tracking-uri an MLflow server, "
+            "or leave it and MLFLOW_TRACKING_URI out to use the head node's own setting."
+        )
+    try:
+        socket.getaddrinfo(urlsplit(tracking.uri).hostname, None)
+    except socket.gaierror:
+        pass  # A name such as `mlflow` is known only inside the cluster, where the job checks it first of all.
+    else:
+        tracking.check()
+    return tracking
+
+
+def _gather_data(spec: Spec, folder: Path) -> dict[str, Any]:
+    """Copy the data into `folder`, and return a spec that refers to the copies."""
+    document: dict[str, Any] = spec.document | {"name": spec.name}
+    blocks = [block for block in spec.blocks if isinstance(block, DataBlock)]
+    if blocks:
+        entries = document["data"] if isinstance(document["data"], list) else [document["data"]]
+        document["data"] = []
+        for number, (block, entry) in enumerate(zip(blocks, entries, strict=True)):
+            # A data file keeps the name that the results know it by.
+            names = {key: f"{key}-{number}/{file.name}" for key, file in block.source.files.items()}
+            names["path"] = f"path/{distinct_name(block, spec)}"
+            for key, name in names.items():
+                (folder / "pie-data" / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(block.source.files[key], folder / "pie-data" / name)
+            document["data"].append(entry | {key: f"pie-data/{name}" for key, name in names.items()})
+    return document

@@ -1,0 +1,1 @@
+"""A table as histories or rates, whichever way it is laid out."""

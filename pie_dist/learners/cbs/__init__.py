@@ -1,0 +1,1 @@
+from pie_dist.learners.cbs.learner import CBS as CBS

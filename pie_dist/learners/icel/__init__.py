@@ -1,0 +1,1 @@
+from pie_dist.learners.icel.learner import ICEL as ICEL

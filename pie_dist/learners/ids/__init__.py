@@ -1,0 +1,1 @@
+from pie_dist.learners.ids.learner import IDS as IDS

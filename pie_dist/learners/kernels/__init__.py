@@ -1,1 +1,0 @@
-"""Compiled loops under the learners. They see arrays only."""

@@ -1,0 +1,1 @@
+from pie_dist.learners.logit.learner import Logit as Logit

@@ -1,1 +1,0 @@
-"""The convex program behind ICEL, and its two solvers."""

@@ -1,0 +1,1 @@
+from pie_dist.learners.sca.learner import SCA as SCA

@@ -1,1 +1,0 @@
-"""The stages of the α-IDS learner, which finds who transfers risk to whom."""
