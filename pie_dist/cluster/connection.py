@@ -70,7 +70,7 @@ def connected(address: str | None, modules: Sequence[Path], workers: int | None 
 
     `modules` are the user's own files and packages, which a cluster's workers are sent along with pie_dist.
     """
-    with environment(QUIET_RAY | {"HOME": _users_home()}), ExitStack() as stack:
+    with environment(QUIET_RAY | {"HOME": users_home()}), ExitStack() as stack:
         import ray
 
         stack.enter_context(quiet_logs())
@@ -107,6 +107,14 @@ def package_folder() -> Path:
     return Path(pie_dist.__file__).parent
 
 
+def users_home() -> str:
+    """Tune and MLflow cannot be imported without a home, though they write nothing there."""
+    try:
+        return str(Path.home())
+    except RuntimeError:
+        return os.devnull
+
+
 def folder_for_sockets() -> str:
     """A folder for temporary files whose path is short enough for Ray's sockets, as a scheduler's seldom is."""
     if os.name == "nt":  # There Ray uses TCP.
@@ -134,7 +142,7 @@ def _embedded(workers: int | None) -> Iterator[None]:
     with janitor.scratch_folder(folder_for_sockets()) as home, environment(local):
         # Without this file in its home, a Ray head asks cloud metadata addresses where it is.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        private = {"HOME": home, USER_HOME: _users_home(), "PYTHONUSERBASE": site.getuserbase()}
+        private = {"HOME": home, USER_HOME: users_home(), "PYTHONUSERBASE": site.getuserbase()}
         # Ray's processes would write their titles over their variables, and so over the mark.
         private |= {janitor.MARK: home, "SPT_NOENV": "1"}
         clusters_enabled, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
@@ -172,13 +180,6 @@ def _joined(address: str, modules: Sequence[Path]) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
-
-
-def _users_home() -> str:
-    try:
-        return str(Path.home())
-    except RuntimeError:
-        return os.devnull  # Tune cannot be imported without a home, though it writes nothing there.
 
 
 def _init(**options: Any) -> None:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pie_dist.cluster.connection import ANSWER_SECONDS
+from pie_dist.cluster.connection import ANSWER_SECONDS, users_home
 from pie_dist.cluster.secrets import web_address
 from pie_dist.errors import InputError
 from pie_dist.sweep.mlflow_database import checked_schema, default_database
@@ -67,7 +67,7 @@ class Tracking:
     @property
     def variables(self) -> dict[str, str]:
         """The environment in which MLflow's client finds this store, and contacts nothing else."""
-        return QUIET_MLFLOW | self.credentials | {"MLFLOW_TRACKING_URI": self.uri}
+        return QUIET_MLFLOW | self.credentials | {"MLFLOW_TRACKING_URI": self.uri, "HOME": users_home()}
 
     def check(self) -> None:
         """Refuse, within seconds, a store that could not be logged to."""

@@ -4,8 +4,6 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from tests.support import ROOT
 from tests.sweeps import assert_logged_once, results, write_spec
 
