@@ -32,8 +32,8 @@ BASELINES = {
 BUILT_IN = {path.partition(":")[2] for table in (FAMILIES, LEARNERS, BASELINES) for path in table.values()}
 
 # A revision goes up only when results change, so a release that leaves the numbers alone makes nothing stale.
-REVISIONS = {"ICEL": 2}
-"""Those above 1, by class. `scoring` is all that every result passes through: states, splits and metrics."""
+REVISIONS = {"ICEL": 2, "truth": 2}
+"""Those above 1, by class. `scoring` is the states, splits and metrics, and `truth` the metrics that need one."""
 
 
 def revision(part: str) -> int:
@@ -45,7 +45,7 @@ def load(name: str, registered: Mapping[str, str], field: str) -> Any:
     module_name, colon, member = registered.get(name, name).partition(":")
     if not colon:
         raise InputError(
-            f"{field}: '{name}' is unknown. {suggest(name, registered)} Your own is 'module:Name'."
+            f"{field}: '{name}' is unknown. {suggest(name, registered)} Your own is written 'module:name'."
         )
     if module_name == "__main__":
         raise InputError(

@@ -35,6 +35,10 @@ def _defaults(cls: type) -> dict[str, Any]:
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
 
+def takes_any_setting(cls: type) -> bool:
+    return any(each.kind == each.VAR_KEYWORD for each in inspect.signature(cls).parameters.values())
+
+
 @cache
 def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
     hints = get_type_hints(cls.__init__, include_extras=True)  # type: ignore[misc]

@@ -104,7 +104,7 @@ CASES = {
 
 
 def revision_of(name):
-    return [registry.revision(name), registry.revision("scoring")]
+    return [registry.revision(name), registry.revision("scoring"), registry.revision("truth")]
 
 
 def pins():

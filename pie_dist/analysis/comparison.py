@@ -11,11 +11,11 @@ from pie_dist.errors import InputError
 from pie_dist.games.game import Game
 from pie_dist.games.history import History
 from pie_dist.games.states.base import DEFAULT_ALPHA
-from pie_dist.learners.adapter import can_learn
+from pie_dist.learners.adapter import REQUIREMENT, can_learn
 from pie_dist.learners.method import Method
 from pie_dist.registry import BASELINES, LEARNERS, load
 from pie_dist.scoring.evaluation import Evaluation, Outcome
-from pie_dist.scoring.metrics import METRICS
+from pie_dist.scoring.metrics import METRICS, Metric
 from pie_dist.scoring.splits import MANY_EPISODES, hold_out
 from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
 from pie_dist.settings import defaults_of
@@ -86,13 +86,18 @@ def _candidate(learner: Any, prefix: str) -> Candidate:
         name = name if ":" in name else name.lower()
         learner = load(name, LEARNERS, f"{prefix}learner")
     if not can_learn((method := Method(learner)).cls):
-        raise InputError(f"{prefix}learner: {name} needs the methods fit(X, y) and payoffs(X).")
+        raise InputError(f"{prefix}learner: {name} {REQUIREMENT}.")
     space = getattr(learner, "search_space", {}) if learner is method.cls else {}
     return Candidate(name, method, {key: space[key] for key in space if key in defaults_of(method.cls)})
 
 
 def compare(
-    game: Game, entrants: Sequence[Candidate], alpha: float | None, seed: int, free_state: bool = False
+    game: Game,
+    entrants: Sequence[Candidate],
+    alpha: float | None,
+    seed: int,
+    free_state: bool = False,
+    metrics: Mapping[str, Metric] = METRICS,
 ) -> Comparison:
     """Tuning and the choice see the training steps only, so the held-out scores are fair to all.
 
@@ -110,7 +115,10 @@ def compare(
     players, split = game.history.learned, hold_out(game)
 
     def scored(contender: Contender) -> Contender:
-        return replace(contender, held_out=Evaluation(contender.method, game, split, seed).outcomes(players))
+        return replace(
+            contender,
+            held_out=Evaluation(contender.method, game, split, seed, metrics=metrics).outcomes(players),
+        )
 
     learners = [scored(first)]
     n_actions = max(len(game.history.players[i].actions) for i in players)

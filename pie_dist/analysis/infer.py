@@ -1,6 +1,6 @@
 """From a table of who did what to payoffs, and how far to trust them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from pie_dist.games.game import Group
 from pie_dist.layouts.histories import read_groups
 from pie_dist.layouts.options import HistoryOptions
 from pie_dist.layouts.selection import in_group
+from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.settings import Share, check_value
 from pie_dist.tables.formats import Source
 
@@ -73,9 +74,18 @@ class Procedure:
     draws: int
     seed: int
     free_state: bool
+    metrics: Mapping[str, Metric]
 
     @classmethod
-    def checked(cls, learner: Any, alpha: float | None, draws: int, seed: int, table: HistoryOptions) -> Self:
+    def checked(
+        cls,
+        learner: Any,
+        alpha: float | None,
+        draws: int,
+        seed: int,
+        table: HistoryOptions,
+        metrics: Mapping[str, Any] = {},
+    ) -> Self:
         prefix = table.prefix
         asked = learner if isinstance(learner, list | tuple) else [] if learner is None else [learner]
         asked = [name for each in asked for name in (each.split(",") if isinstance(each, str) else [each])]
@@ -86,7 +96,14 @@ class Procedure:
                 f"{prefix}draws: {draws!r} is not allowed. Use 40 to 10,000, or 0 for no intervals."
             )
         seed = check_value(TypeAdapter(NonNegativeInt), seed, f"{prefix}seed", strict=False)
-        return cls(candidates(asked, prefix), alpha, int(draws), seed, free_state=table.state is None)
+        return cls(
+            candidates(asked, prefix),
+            alpha,
+            int(draws),
+            seed,
+            table.state is None,
+            with_own(metrics, f"{prefix}metric"),
+        )
 
 
 def infer(
@@ -95,6 +112,7 @@ def infer(
     learner: Any = None,
     alpha: float | None = None,
     truth: Source | None = None,
+    metrics: Mapping[str, Any] = {},
     draws: int = DEFAULT_DRAWS,
     seed: int = 0,
     **options: Any,
@@ -105,11 +123,12 @@ def infer(
         learner: a name or an unfitted learner, or a list of them. By default all that apply are compared.
         alpha: the discount of the past. By default it is tuned.
         truth: true payoffs to score against.
+        metrics: your own, by name, each a function of a `Fit`. They join the scores.
         draws: how many bootstrap samples make an interval; 0 for no intervals.
         options: those of `pie infer` that describe the table, such as `players`, `time` and `by`.
     """
     table = HistoryOptions.checked(options)
-    procedure = Procedure.checked(learner, alpha, draws, seed, table)
+    procedure = Procedure.checked(learner, alpha, draws, seed, table, metrics)
     return gather(analyse_all(read_groups(source, table, truth), procedure))
 
 
@@ -124,7 +143,12 @@ def analyse(group: Group, procedure: Procedure) -> Analysis:
     # The matrices are small, and BLAS threads would only wait for each other.
     with threadpool_limits(1), in_group(group.by):
         comparison = compare(
-            group.game, procedure.learners, procedure.alpha, procedure.seed, procedure.free_state
+            group.game,
+            procedure.learners,
+            procedure.alpha,
+            procedure.seed,
+            procedure.free_state,
+            procedure.metrics,
         )
         game, outcomes = comparison.game, comparison.chosen.held_out
         if refusal := next((each for each in outcomes if each.status in ("skipped", "failed")), None):
@@ -138,7 +162,7 @@ def analyse(group: Group, procedure: Procedure) -> Analysis:
         pd.concat([payoff_tables.effects(history, each) for each in found], ignore_index=True),
         pd.concat([payoff_tables.best_responses(game, each) for each in found], ignore_index=True),
         payoff_tables.equilibria(form),
-        payoff_tables.scores(history, comparison),
+        payoff_tables.scores(history, comparison, procedure.metrics),
         payoff_tables.players(game, comparison, found),
     )
 

@@ -1,6 +1,6 @@
 """One game's analysis as the tables that `infer` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from pie_dist.arrays import Floats
 from pie_dist.games.game import Game
 from pie_dist.games.history import History
 from pie_dist.scoring import statistics
+from pie_dist.scoring.metrics import METRICS
 from pie_dist.scoring.validation import Score
 
 _PAYOFF_COLUMNS = ("player", "action", "situation", "payoff", "low", "high", "identified")
+_SCORE_COLUMNS = ("player", "learner", "chosen", "settings", "validation_nscc", "status", "message")
 _METRICS = ("nscc", "accuracy", "auc", "pcc_identified", "pcc")
 
 
@@ -66,9 +68,10 @@ def best_responses(game: Game, found: Estimate) -> pd.DataFrame:
     return table
 
 
-def scores(history: History, comparison: Comparison) -> pd.DataFrame:
+def scores(history: History, comparison: Comparison, metrics: Iterable[str]) -> pd.DataFrame:
     """Held-out scores, with the cross-validated NSCC by which the learner was chosen."""
-    rows = []
+    of_truth = ("best_responses_right", "true_regret") if comparison.game.truth else ()
+    shown, rows = [*_METRICS, *of_truth, *(name for name in metrics if name not in METRICS)], []
     for contender in (*comparison.learners, *comparison.baselines):
         for outcome in contender.held_out:
             folds = [each for each in contender.validation if each.player == outcome.player]
@@ -79,7 +82,9 @@ def scores(history: History, comparison: Comparison) -> pd.DataFrame:
                     "chosen": contender is comparison.chosen,
                     "settings": "" if outcome.status == "skipped" else _settings(history, contender),
                     "validation_nscc": Score.of(folds, "nscc").mean,
-                    **{name: outcome.metrics.get(name, np.nan) for name in _METRICS},
+                    **{
+                        unused_name(name, _SCORE_COLUMNS): outcome.metrics.get(name, np.nan) for name in shown
+                    },
                     "status": outcome.status,
                     "message": outcome.message,
                 }

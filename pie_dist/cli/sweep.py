@@ -112,7 +112,7 @@ def _print_result(result: "SweepResult") -> None:
     from pie_dist.tracking.database import default_database
     from pie_dist.tracking.view import link
 
-    table = readable(result.summary, most_metrics=4)
+    table = readable(result.summary, n_built_in=3)
     print("\nMedians, with quartiles:")
     print_table(list(table.columns), table.head(_MAX_ROWS).to_numpy().tolist())
     if len(table) > _MAX_ROWS:

@@ -131,4 +131,6 @@ def _described(manifest: Manifest, folder: Path) -> Sweep:
         fields=list(dict.fromkeys(name for cell in manifest.cells for name in cell.scenario)),
         n_planned=sum(cell.n_fits for cell in manifest.cells),
         notes=manifest.notes,
+        known_metrics=manifest.metrics,
+        behaviours=[cell.behaviour for cell in manifest.cells],
     )

@@ -11,15 +11,19 @@ import numpy as np
 from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.games.contract import BrokenContract
 from pie_dist.learners.base import JointLearner, ShardedLearner, unplayed_message
+from pie_dist.learners.classifiers import Classifier, is_classifier
 from pie_dist.learners.model import Coefficients, Fitted, Model, Training
 from pie_dist.registry import is_built_in
 
 _Data = TypeVar("_Data")
 _ROUNDING = 1e-4
+_STATES_READ = 2048
+REQUIREMENT = "must have the methods fit(X, y) and payoffs(X), or be a scikit-learn classifier or Pipeline"
 
 
 def can_learn(cls: type) -> bool:
-    return issubclass(cls, Model | JointLearner) or (hasattr(cls, "fit") and hasattr(cls, "payoffs"))
+    has_payoffs = hasattr(cls, "fit") and hasattr(cls, "payoffs")
+    return has_payoffs or is_classifier(cls) or issubclass(cls, Model | JointLearner)
 
 
 def has_probabilities(learner: Any) -> bool:
@@ -29,7 +33,9 @@ def has_probabilities(learner: Any) -> bool:
 def as_model(learner: Any) -> Model:
     if isinstance(learner, Model):
         return learner
-    return JointModel(learner) if isinstance(learner, JointLearner) else PlayerModel(learner)
+    if isinstance(learner, JointLearner):
+        return JointModel(learner)
+    return PlayerModel(learner if hasattr(learner, "payoffs") else Classifier(learner))
 
 
 @dataclass(frozen=True)
@@ -78,13 +84,38 @@ class _FittedPlayer(Fitted):
 
     def coefficients(self) -> Coefficients | None:
         rows, coef = self.training.states(self.player), getattr(self.learner, "coef_", ())
-        if np.shape(coef)[1:] != rows.X.shape[1:]:
+        if np.shape(coef)[1:] == rows.X.shape[1:]:
+            values = np.column_stack(
+                [coef, np.broadcast_to(getattr(self.learner, "intercept_", 0.0), len(coef))]
+            )
+            if len(values) == 1:  # For two actions, scikit-learn's classifiers keep only the second's lead.
+                values = np.vstack([-values, values]) / 2
+            values = self._spread(values.T, np.nan)
+        elif (probed := self._probed(rows.X[:_STATES_READ])) is not None:
+            values = probed
+        else:
             return None
-        values = np.column_stack([coef, np.broadcast_to(getattr(self.learner, "intercept_", 0.0), len(coef))])
-        if len(values) == 1:  # For two actions, scikit-learn's classifiers keep only the second's lead.
-            values = np.vstack([-values, values]) / 2
-        actions = rows.history.players[self.player].actions
-        return Coefficients(actions, [*rows.features, "intercept"], self._spread(values.T, np.nan).T)
+        return Coefficients(
+            rows.history.players[self.player].actions, [*rows.features, "intercept"], values.T
+        )
+
+    def vectors(self) -> Floats:
+        if (linear := self.coefficients()) is not None:
+            return linear.values[:, :-1]
+        X = self.training.states(self.player).X
+        X = X[np.unique(np.linspace(0, len(X) - 1, max(_STATES_READ, 4 * X.shape[1]), dtype=int))]
+        return (np.linalg.pinv(np.column_stack([X, np.ones(len(X))])) @ self.at(X))[:-1].T
+
+    def _probed(self, X: Floats) -> Floats | None:
+        """(features + 1, actions): slopes and intercepts, if the payoffs turn out to be linear at `X`."""
+        if X.shape[1] > _STATES_READ:
+            return None
+        corners, payoffs = self.at(np.eye(X.shape[1] + 1, X.shape[1])), self.at(X)
+        slopes = corners[:-1] - corners[-1]
+        error = np.abs(X @ slopes + corners[-1] - payoffs)[:, self.identified].max()
+        return (
+            np.vstack([slopes, corners[-1]]) if error < 1e-6 * np.ptp(payoffs[:, self.identified]) else None
+        )
 
     def draws(self) -> Floats | None:
         samples = getattr(self.learner, "samples_", None)
@@ -96,9 +127,7 @@ class _FittedPlayer(Fitted):
     def _ask(self, method: Any, X: Floats, fill: float) -> Floats:
         answer = np.asarray(method(_lent(self.learner, X)), dtype=float)
         if answer.shape != (shape := (len(X), int(self.identified.sum()))):
-            raise BrokenContract(
-                f"{method.__name__} gave shape {answer.shape}, not (steps, actions): {shape}."
-            )
+            raise BrokenContract(f"The learner gave shape {answer.shape}, not (steps, actions): {shape}.")
         return self._spread(answer, fill)
 
     def _spread(self, columns: Floats, fill: float) -> Floats:

@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from pie_dist.games.states import state_named
-from pie_dist.games.states.base import State
+from pie_dist.games.states.base import OverSituations, State
 from pie_dist.games.states.discounted import Beliefs
 from pie_dist.learners.adapter import as_model
 from pie_dist.learners.base import JointLearner
 from pie_dist.learners.model import Model
 from pie_dist.learners.seeding import new_learner, seeded_globals
 from pie_dist.registry import is_built_in
-from pie_dist.settings import defaults_of
+from pie_dist.settings import REQUIRED, defaults_of, takes_any_setting
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,20 @@ class Method:
         return replace(self, settings={**self.settings, **own}, state={**self.state, **of_state})
 
     def is_of_state(self, name: str) -> bool:
-        return name in defaults_of(Beliefs) and name not in defaults_of(self.cls)
+        return name in defaults_of(Beliefs) and name not in self.defaults
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Every setting that the learner takes, with its default or `REQUIRED`."""
+        named = defaults_of(self.cls)
+        if not hasattr(self.cls, "get_params"):
+            return named
+        if self.learner is not self.cls:
+            return self.learner.get_params()
+        # Some libraries name most of their settings in a base class, and take them as **kwargs.
+        return (
+            self.cls().get_params() if takes_any_setting(self.cls) and REQUIRED not in named.values() else {}
+        ) | named
 
     @property
     def cls(self) -> type:
@@ -48,9 +62,13 @@ class Method:
         return getattr(self.learner, "tuning_metric", "nscc")
 
     def state_for(self, name: str) -> State:
-        """A joint model learns a table, which is read at beliefs whatever the game's own state."""
+        """A joint model learns a table, which is read at a distribution of situations whatever the game's own state."""
         state = state_named(name, self.state)
-        return state_named("beliefs", self.state) if self.joint and not isinstance(state, Beliefs) else state
+        return (
+            state_named("beliefs", self.state)
+            if self.joint and not isinstance(state, OverSituations)
+            else state
+        )
 
     @contextmanager
     def model(self, seed: int, player: int) -> Iterator[Model]:

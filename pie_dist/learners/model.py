@@ -105,6 +105,10 @@ class Fitted:
         """Those of a model that is linear in the state."""
         return None
 
+    def vectors(self) -> Floats | None:
+        """(actions, features): the slopes of the linear payoffs that come nearest to these."""
+        return None
+
     def draws(self) -> Floats | None:
         """(draws, actions, features): other coefficients that the data allow."""
         return None

@@ -17,19 +17,23 @@ def new_learner(learner: Any, settings: Mapping[str, Any], seed: int) -> Any:
 
     The seed goes through the constructor, which may pass it on to an inner model.
     """
-    if not isinstance(learner, type):
-        names = defaults_of(type(learner))
-        if getattr(learner, "random_state", 0) is None and all(hasattr(learner, name) for name in names):
-            return new_learner(
-                type(learner), {name: getattr(learner, name) for name in names} | {**settings}, seed
-            )
-        fresh = copy.deepcopy(learner)
-        vars(fresh).update(settings)
-    else:
+    if isinstance(learner, type):
         unseeded = settings.get("random_state", defaults_of(learner).get("random_state", 0)) is None
         fresh = learner(**copy.deepcopy({**settings, "random_state": seed} if unseeded else settings))
+    else:
+        names = defaults_of(type(learner))
+        if (
+            "random_state" in names
+            and getattr(learner, "random_state", 0) is None
+            and all(hasattr(learner, name) for name in names)
+        ):
+            fresh = new_learner(type(learner), {name: getattr(learner, name) for name in names}, seed)
+        else:
+            fresh = copy.deepcopy(learner)
+        if settings:
+            fresh.set_params(**copy.deepcopy(settings))
     if hasattr(fresh, "get_params"):
-        inner = [k for k, v in fresh.get_params().items() if k.endswith("__random_state") and v is None]
+        inner = [k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None]
         if inner:
             fresh.set_params(**dict.fromkeys(inner, seed))
     return fresh

@@ -12,7 +12,6 @@ import pandas as pd
 
 from pie_dist.arrays import Floats, Ints
 from pie_dist.report.sweep_summary import Sweep
-from pie_dist.scoring.metrics import METRICS
 
 MAX_RIVAL_GROUPS = 100
 _REPLICATES = 2000
@@ -47,7 +46,7 @@ def rank(sweep: Sweep, metric: str) -> pd.DataFrame:
     """
     names, scores = _scores(sweep, metric)
     fits_of = _positions(scores.learner)
-    leads = _leads(scores, fits_of) * (-1 if METRICS[metric].lower_is_better else 1)
+    leads = _leads(scores, fits_of) * (-1 if sweep.known_metrics[metric].lower_is_better else 1)
     # Rounding error must not decide between equals, which keep the plan's order.
     order = np.argsort(-leads.round(12), kind="stable")
     first = np.full(scores.slot.max() + 1, np.nan)

@@ -5,17 +5,18 @@ import math
 import pandas as pd
 
 from pie_dist.errors import MAX_NAMES_LISTED
+from pie_dist.report.behaviours import ByBehaviour
 from pie_dist.report.page import Section, write_report
 from pie_dist.report.ranking import rank
 from pie_dist.report.sweep_charts import box_charts, runtime_charts, tuning_charts
 from pie_dist.report.sweep_summary import Sweep, problems, readable, summarise
-from pie_dist.scoring.metrics import METRICS
 
 
 def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
     """Write the page, its figures and `summary.json`, and return the summary of each cell."""
     summary, trouble, headline = summarise(sweep), problems(sweep), sweep.headline
     ranking = pd.DataFrame() if headline is None else rank(sweep, headline)
+    by_behaviour = None if headline is None else ByBehaviour.of(sweep, headline)
     how_ranked = (
         f"In order of mean lead in {headline} over the other learners, each pair compared on the fits that "
         "both scored. Low and high bound a 95% interval for the gap to the first, from a paired "
@@ -25,7 +26,7 @@ def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
         more = f" and {len(unranked) - MAX_NAMES_LISTED:,} more" if len(unranked) > MAX_NAMES_LISTED else ""
         how_ranked += f" Not ranked, having no {headline}: {', '.join(unranked[:MAX_NAMES_LISTED])}{more}."
     glossary = pd.DataFrame(
-        {"metric": sweep.metrics, "meaning": [METRICS[name].meaning for name in sweep.metrics]}
+        {"metric": sweep.metrics, "meaning": [sweep.known_metrics[name].meaning for name in sweep.metrics]}
     )
     sections = [
         Section("Ranking", [how_ranked, ranking] if len(ranking) else []),
@@ -43,7 +44,11 @@ def write_sweep_report(sweep: Sweep) -> pd.DataFrame:
         "ranking": ranking,
         "problems": trouble,
     }
-    write_report(sweep.folder, sweep.name, _lead(sweep, ranking), sections, figures)
+    lead = _lead(sweep, ranking)
+    if by_behaviour is not None:
+        lead, figures["behaviours"] = f"{by_behaviour.sentence()} {lead}", by_behaviour.records
+        sections.insert(0, by_behaviour.section())
+    write_report(sweep.folder, sweep.name, lead, sections, figures)
     return summary
 
 
@@ -57,7 +62,7 @@ def _lead(sweep: Sweep, ranking: pd.DataFrame) -> str:
     if len(ranking) and ranking["rank"].count() > 1:
         first, second = ranking.iloc[0], ranking.iloc[1]
         lead += f" By {sweep.headline}, {first['learner']} comes first"
-        sign = -1 if METRICS[str(sweep.headline)].lower_is_better else 1
+        sign = -1 if sweep.known_metrics[str(sweep.headline)].lower_is_better else 1
         ends = [sign * second.get(end, math.nan) for end in ("low", "high")]
         if math.isnan(ends[0]):
             lead += f", but there are too few games to test its lead over {second['learner']}."

@@ -176,7 +176,9 @@ def _draw_tuning(sweep: Sweep, panels: list[tuple[str, str, pd.DataFrame]], figu
         trials = trials.loc[trials["cell"].isin(trials["cell"].unique()[:50])].dropna(subset=setting)
         metric, colour = trials["metric"].iloc[0], _colours(sweep, [learner])[learner]
         for _, of_cell in trials.groupby("cell"):
-            curve = of_cell.groupby(setting)["score"].agg("min" if metric == "log_loss" else "max")
+            curve = of_cell.groupby(setting)["score"].agg(
+                "min" if sweep.known_metrics[metric].lower_is_better else "max"
+            )
             panel.plot(curve.index, curve, ".-", color=colour, linewidth=0.8, markersize=3, alpha=0.7)
         chosen = trials.loc[trials["chosen"]]
         panel.plot(chosen[setting], chosen["score"], "*", color="#111", markersize=7)

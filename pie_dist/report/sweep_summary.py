@@ -1,7 +1,7 @@
 """A sweep's results as a reader wants them: each cell's quartiles, and what went wrong."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 
 from pie_dist.learners.base import Status
 from pie_dist.report.page import cell_text
-from pie_dist.scoring.metrics import METRICS
+from pie_dist.scoring.metrics import METRICS, Metric
 
 STATUSES = get_args(Status)
+_DIGITS = {"fit_seconds": ".2g", "pi": ".2g", "true_regret": ".2g", "ess": ".0f"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Sweep:
         cells: a row for each cell, with the results' constant columns.
         fields: the columns that describe a scenario; `axes` are those that the spec varies.
         variants, tuned: for each cell, its settings that are axes, and those that were tuned.
+        behaviours: for each cell, how its players behave, or nothing.
     """
 
     folder: Path
@@ -36,12 +38,16 @@ class Sweep:
     tuned: dict[str, list[str]]
     n_planned: int
     notes: list[str]
+    known_metrics: Mapping[str, Metric] = field(default_factory=lambda: METRICS)
+    behaviours: Sequence[str] = ()
 
     @cached_property
     def fits(self) -> pd.DataFrame:
         """The results, without their constant columns or unused metrics. `cell` is a row number of `cells`."""
         file, labels = self.folder / "results.parquet", ["cell", "player", "status", "message"]
-        used = [name for name in METRICS if pq.read_table(file, columns=[name]).drop_null().num_rows]
+        used = [
+            name for name in self.known_metrics if pq.read_table(file, columns=[name]).drop_null().num_rows
+        ]
         fits = pq.read_table(
             file, columns=[*labels, "repeat", "game_seed", *used], read_dictionary=labels
         ).to_pandas()
@@ -54,7 +60,7 @@ class Sweep:
 
     @property
     def metrics(self) -> list[str]:
-        return [name for name in METRICS if name in self.fits]
+        return [name for name in self.known_metrics if name in self.fits]
 
     @property
     def headline(self) -> str | None:
@@ -97,14 +103,22 @@ def summarise(sweep: Sweep) -> pd.DataFrame:
     return summary
 
 
-def readable(summary: pd.DataFrame, most_metrics: int = len(METRICS)) -> pd.DataFrame:
-    """The summary as text, with each metric as `median (q1–q3)`. Time is always among the metrics."""
+def readable(summary: pd.DataFrame, n_built_in: int = len(METRICS)) -> pd.DataFrame:
+    """The summary as text, with each metric as `median (q1–q3)`. Time and the user's own are always there."""
     table = (
         summary.loc[:, :"tuned"].drop(columns="cell").map(lambda value: "" if pd.isna(value) else str(value))
     )
-    present = [name for name in METRICS if f"{name}_median" in summary]
-    for name in dict.fromkeys([*present[: most_metrics - 1], *present[-1:]]):
-        digits = ".2g" if name in ("fit_seconds", "pi") else ".0f" if name == "ess" else ".2f"
+    present = [
+        name.removesuffix("_median")
+        for name in summary.loc[:, STATUSES[-1] :].filter(regex="_median$").columns
+    ]
+    first = [name for name in present if name in METRICS and name != "fit_seconds"][:n_built_in]
+    for name in [
+        *first,
+        *(name for name in present if name not in METRICS),
+        *{"fit_seconds"}.intersection(present),
+    ]:
+        digits = _DIGITS.get(name, ".2f" if name in METRICS else ".3g")
         quartiles = summary[[f"{name}_median", f"{name}_q1", f"{name}_q3"]].to_numpy()
         table[name] = [
             "–" if np.isnan(mid) else f"{mid:{digits}} ({low:{digits}}, {high:{digits}})"

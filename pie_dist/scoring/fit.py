@@ -51,18 +51,23 @@ class Fit:
         """The true and the learned payoffs, each (situations or the features of given states, actions)."""
         truth, model = self.game.truth, self.model
         if truth is not None and truth.coef is not None and self.game.state == "given":
-            linear = model.coefficients()
-            return (
-                None
-                if linear is None
-                else (truth.coef[self.player].T, self._checked(linear.values[:, :-1].T))
-            )
+            vectors = model.vectors()
+            return None if vectors is None else (truth.coef[self.player].T, self._checked(vectors.T))
         if truth is None or truth.table is None:
             return None
         met, _ = situations_met(self.game.history, self.player, model.training.steps)
         situations = met[np.linspace(0, len(met) - 1, min(len(met), MAX_SITUATIONS), dtype=int)]
         table = model.table(situations) if len(met) else None
         return None if table is None else (truth.table(self.player, situations).T, self._checked(table.T))
+
+    @cached_property
+    def decisions(self) -> tuple[Floats, Floats] | None:
+        """The true and the learned payoffs, each (situations or held-out given states, actions)."""
+        if self.beside_truth is None or self.game.truth is None or self.game.truth.coef is None:
+            return self.beside_truth
+        if self.payoffs is None or self.game.history.given is None:
+            return None
+        return self.game.history.given[self.steps] @ self.beside_truth[0], self.payoffs
 
     def _checked(self, payoffs: Floats) -> Floats:
         if not np.isfinite(payoffs[:, self.model.identified]).all():

@@ -1,13 +1,20 @@
 """The metrics, whose names are the results' columns and MLflow's keys. One that is undefined gives None or NaN."""
 
+import copy
+import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from pie_dist.arrays import Floats, Ints
+from pie_dist.errors import InputError, brief
+from pie_dist.games.contract import BrokenContract
 from pie_dist.games.game import Game, Truth
 from pie_dist.learners.model import Fitted
+from pie_dist.registry import load
 from pie_dist.scoring import statistics
 from pie_dist.scoring.fit import Fit
 
@@ -70,6 +77,15 @@ METRICS = {
     "nscc": Metric("Rank correlation of payoffs with held-out choices", _nscc, tunable=True),
     "accuracy": Metric("Share of held-out choices predicted", _accuracy, tunable=True),
     "auc": Metric("Area under the ROC curve on held-out choices", _auc, tunable=True),
+    "best_responses_right": Metric(
+        "Share of the learned best responses that are right",
+        lambda fit: fit.decisions and statistics.best_responses_right(*fit.decisions),
+    ),
+    "true_regret": Metric(
+        "True payoff lost by acting on the learned payoffs",
+        lambda fit: fit.decisions and statistics.true_regret(*fit.decisions),
+        lower_is_better=True,
+    ),
     "log_likelihood": Metric("Mean log-likelihood of a held-out step", _log_likelihood, tunable=True),
     "log_loss": Metric("Mean log-loss of a held-out joint action", lower_is_better=True, tunable=True),
     "weight_cosine": Metric("Cosine of the learned and true feature weights"),
@@ -85,6 +101,37 @@ METRICS = {
 }
 _REPORTED = ("ess", "r_hat", "log_loss", "log_likelihood", "pi_hat", "pi")
 """A learner reports on its sampler and its likelihood, but never gives itself any other score."""
+
+
+def _own_metric(function: Callable[[Fit], float | None], name: str) -> Metric:
+    """A user's function as a metric. It can be tuned by, since a tuner's games hold no truth for it to see."""
+
+    def score(fit: Fit) -> float | None:
+        if fit.payoffs is None:
+            return None
+        # The game serves other fits too, and the function may write to it.
+        value = function(replace(fit, game=copy.deepcopy(fit.game), steps=fit.steps.copy()))
+        if not (value is None or isinstance(value, Real | np.bool_)):
+            raise BrokenContract(f"The metric {name} gave {brief(value)}. It must give one number, or None.")
+        return value
+
+    meaning = (inspect.getdoc(function) or "").partition("\n")[0]
+    return Metric(meaning, score, bool(getattr(function, "lower_is_better", False)), tunable=True)
+
+
+def with_own(functions: Mapping[str, Any], field: str) -> dict[str, Metric]:
+    """All the metrics, given a user's own as functions or as `module:function`. Errors name `field`."""
+    own = {}
+    for name, given in functions.items():
+        if name in METRICS or not (name.isascii() and name.isidentifier()):
+            raise InputError(
+                f"{field}: {brief(name)} is taken, or is not made of letters, digits and _. Rename it."
+            )
+        function = load(given, {}, f"{field}.{name}") if isinstance(given, str) else given
+        if not callable(function):
+            raise InputError(f"{field}.{name}: {brief(given)} is not a function. Give 'module:function'.")
+        own[name] = _own_metric(function, name)
+    return METRICS | own
 
 
 def whole_figures(model: Fitted, game: Game, test: Ints) -> Mapping[str, float]:

@@ -49,6 +49,22 @@ def accuracy(payoffs: Floats, choices: Flags) -> float:
     return float(np.mean((best & choices.T).sum(axis=0) / best.sum(axis=0)))
 
 
+def true_regret(true: Floats, learned: Floats) -> float:
+    """What a player loses by taking the learned best action. Both are (situations, actions)."""
+    return _at_learned_best(np.nanmax(true, axis=1, keepdims=True) - true, learned)
+
+
+def best_responses_right(true: Floats, learned: Floats) -> float:
+    """The share of situations in which the learned best action is truly best."""
+    rounding = 1e-12 * np.nanmax(np.abs(true))
+    return _at_learned_best(true >= np.nanmax(true, axis=1, keepdims=True) - rounding, learned)
+
+
+def _at_learned_best(values: Floats | Flags, learned: Floats) -> float:
+    """Actions that tie are taken equally often."""
+    return float(np.mean(values, axis=1, where=learned == learned.max(axis=1, keepdims=True)).mean())
+
+
 def auc(payoffs: Floats, choices: Flags) -> float:
     """The mean over actions of how well an action's payoff separates the steps on which it was taken."""
     areas = [

@@ -1,13 +1,13 @@
 """The one cross-validation, which Ray Tune and `infer` both call."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pie_dist.games.game import Game
 from pie_dist.learners.method import Method
 from pie_dist.scoring.evaluation import Evaluation, Outcome
-from pie_dist.scoring.metrics import METRICS
+from pie_dist.scoring.metrics import METRICS, Metric
 from pie_dist.scoring.splits import Folds, cross_validation_splits, hold_out
 
 
@@ -46,16 +46,15 @@ class Score:
                 scored += 1
         return cls(metric, total / (scored * 2**60) if scored else None, scored, failed)
 
-    @property
-    def merit(self) -> float | None:
+    def merit(self, metrics: Mapping[str, Metric] = METRICS) -> float | None:
         """The mean, signed so that higher is better."""
-        return -self.mean if self.mean is not None and METRICS[self.metric].lower_is_better else self.mean
+        return -self.mean if self.mean is not None and metrics[self.metric].lower_is_better else self.mean
 
 
-def best(scores: Sequence[Score]) -> int:
+def best(scores: Sequence[Score], metrics: Mapping[str, Metric] = METRICS) -> int:
     """The index of the best score, the first among equals.
 
     A candidate that could score only the easier fits would look better than it is, so those that scored the
     most fits are the only ones compared.
     """
-    return max(range(len(scores)), key=lambda i: (scores[i].scored, scores[i].merit or 0.0))
+    return max(range(len(scores)), key=lambda i: (scores[i].scored, scores[i].merit(metrics) or 0.0))

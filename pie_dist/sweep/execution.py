@@ -1,7 +1,7 @@
 """Doing what a store lacks of a plan: first the trials, then the fits. Ray is imported only if there is any."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,9 +105,9 @@ class Execution:
         plan = self._plan
         scenarios = dict.fromkeys(cell.scenario for cell in plan.cells)
         notes = list(dict.fromkeys(note for scenario in scenarios for note in scenario.notes))
-        manifest = Manifest(
-            plan.spec.name, plan.spec.document, plan.axes, notes, list(map(self._record, plan.cells))
-        )
+        metrics = {name: replace(plan.spec.metrics[name], score=None) for name in plan.spec.own_metrics}
+        cells = list(map(self._record, plan.cells))
+        manifest = Manifest(plan.spec.name, plan.spec.document, plan.axes, notes, cells, metrics)
         # If this run is interrupted, an earlier one's files must not pass for its results.
         if self._store.has_manifest and not self._store.manifest().keys <= manifest.keys:
             self._store.outputs.remove()
@@ -127,9 +127,13 @@ class Execution:
             players=list(cell.scenario.players),
             repeats=cell.scenario.repeats,
             seed=cell.scenario.seed,
+            behaviour=self._plan.behaviour(cell.scenario),
+            metrics=list(cell.own_metrics),
             fits=None
             if chosen is None
-            else self._freshness.key("fits", cell, settings, self._plan.spec.payoffs),
+            else self._freshness.key(
+                "fits", cell, settings, self._plan.spec.payoffs, *sorted(cell.own_metrics.items())
+            ),
             trials=search.key if search else None,
             chosen_trial=search.winner
             if search and search.done and search.scores[search.winner].scored
@@ -160,7 +164,7 @@ def _row(record: CellRecord, repeat: int, seed: int, outcome: Outcome) -> dict[s
     }
     if (learned := outcome.coefficients) is not None:
         row |= {
-            "actions": learned.actions,
+            "actions": list(map(str, learned.actions)),
             "features": learned.features,
             "coefficients": learned.values.ravel(),
         }

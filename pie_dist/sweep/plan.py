@@ -5,7 +5,7 @@ on its order and a spec can grow without disturbing what is done.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
@@ -17,7 +17,7 @@ from pie_dist.games.game import MAX_GAME_VALUES, Game, n_steps
 from pie_dist.games.states.discounted import Beliefs
 from pie_dist.learners.base import Status
 from pie_dist.learners.baselines import Baseline
-from pie_dist.registry import is_users
+from pie_dist.registry import is_users, revision
 from pie_dist.scoring.metrics import METRICS
 from pie_dist.settings import defaults_of
 from pie_dist.sweep.fingerprints import digest, seed_from
@@ -67,6 +67,8 @@ class Scenario:
     uses_alpha: bool
     derived: tuple[str, ...] = ()
     family: str = ""
+    behaviour: str = ""
+    unusual: tuple[str, ...] = ()
     settings: dict[str, Any] | None = None
     game: Game | None = None
     notes: tuple[str, ...] = ()
@@ -74,13 +76,17 @@ class Scenario:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One learner with fixed `settings` on one scenario. `spaces` holds the settings still to be tuned."""
+    """One learner with fixed `settings` on one scenario. `spaces` holds the settings still to be tuned.
+
+    `own_metrics` has the version of each of the user's metrics.
+    """
 
     scenario: Scenario
     learner: LearnerBlock
     code: str
     settings: dict[str, Any]
     spaces: dict[str, Space]
+    own_metrics: dict[str, str]
 
     @cached_property
     def id(self) -> str:
@@ -90,7 +96,7 @@ class Cell:
 
     @property
     def has_own_code(self) -> bool:
-        return is_users(self.learner.name) or is_users(self.scenario.family)
+        return is_users(self.learner.name) or is_users(self.scenario.family) or bool(self.own_metrics)
 
     @property
     def n_fits(self) -> int:
@@ -125,6 +131,11 @@ class Plan:
         axes = cell.learner.axes
         return {cell.column(k): v for k, v in cell.settings.items() if len(axes.get(k, ())) > 1}
 
+    def behaviour(self, scenario: Scenario) -> str:
+        """The behaviour's name, with those of its settings that the sweep varies and that are not at their default."""
+        settings = (f"{name}={scenario.fields[name]}" for name in scenario.unusual if name in self.axes)
+        return " ".join([scenario.behaviour, *settings])
+
     def n_trials(self, cell: Cell) -> int:
         lists = [space for space in cell.spaces.values() if not isinstance(space, Range)]
         if len(lists) < len(cell.spaces):
@@ -152,6 +163,7 @@ def _expand(spec: Spec, workspace: Workspace) -> Plan:
     _check_cells(sum(_n_cells(block, spec) for block in spec.blocks))
     chosen: dict[str, dict[str, Scenario]] = {}
     version = cache(code_version)
+    metrics = {name: version(path) for name, path in spec.own_metrics.items()}
     for block in spec.blocks:
         for scenario in _synthetic(block, spec) if isinstance(block, GamesBlock) else _observed(block, spec):
             by_label = chosen.setdefault(scenario.identity, {})
@@ -170,6 +182,7 @@ def _expand(spec: Spec, workspace: Workspace) -> Plan:
         )
     }
     _check_cells(len(cells))
+    _check_metric_names(spec, cells.values())
     plan = Plan(spec, tuple(sorted(cells.values(), key=_order)), workspace)
     if (n_fits := sum(cell.n_fits + plan.n_tuning_fits(cell) for cell in plan.cells)) > MAX_FITS:
         raise InputError(
@@ -189,7 +202,7 @@ def combinations(axes: Mapping[str, tuple[Any, ...]]) -> Iterator[dict[str, Any]
 
 
 def _synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
-    version = code_version(block.name, block.cls)
+    version = digest(code_version(block.name, block.cls), revision("truth"))
     for given in combinations(block.axes):
         settings = _plain_defaults(block.cls) | given
         try:
@@ -220,7 +233,7 @@ def _observed(block: DataBlock, spec: Spec) -> Iterator[Scenario]:
     differing = {key for each in siblings for key in each if any(each[key] != o.get(key) for o in siblings)}
     apart = {f"data_{key}": str(options.get(key, "")) for key in sorted(differing - {"path", "state"})}
     name = distinct_name(block, spec)
-    truth = file_digest(files["truth"]) if "truth" in files else None
+    truth = (file_digest(files["truth"]), revision("truth")) if "truth" in files else None
     for group in block.source.read():
         history, state = group.game.history, group.game.state
         players = tuple(history.players[i].name for i in history.learned)
@@ -252,15 +265,15 @@ def distinct_name(block: DataBlock, spec: Spec) -> str:
     return "/".join(path.parts[-depth:])
 
 
-def _cells(scenario: Scenario, block: LearnerBlock, code: str) -> Iterator[Cell]:
-    defaults = _plain_defaults(block.method.cls)
+def _cells(scenario: Scenario, block: LearnerBlock, code: str, metrics: dict[str, str]) -> Iterator[Cell]:
+    defaults = _plain_defaults(block.method.cls) if isinstance(block.method.learner, type) else {}
     if scenario.uses_alpha and not issubclass(block.method.cls, Baseline):
         defaults |= {k: v for k, v in defaults_of(Beliefs).items() if block.method.is_of_state(k)}
-    used = defaults.keys() | defaults_of(block.method.cls).keys()
+    used = defaults.keys() | block.method.defaults.keys()
     spaces = {name: space for name, space in block.spaces.items() if name in used}
     for given in combinations({name: values for name, values in block.axes.items() if name in used}):
         settings = {name: value for name, value in (defaults | given).items() if name not in spaces}
-        yield Cell(scenario, block, code, settings, spaces)
+        yield Cell(scenario, block, code, settings, spaces, metrics)
 
 
 def _plain_defaults(cls: type) -> dict[str, Any]:
@@ -283,6 +296,15 @@ def _check_cells(n_cells: int) -> None:
         raise InputError(
             f"The plan has {n_cells:,} cells; the limit is {MAX_CELLS:,}. "
             "Shorten the lists under games and learners, or split the sweep."
+        )
+
+
+def _check_metric_names(spec: Spec, cells: Iterable[Cell]) -> None:
+    columns = {name for cell in cells for name in (*cell.scenario.fields, *cell.settings, *cell.spaces)}
+    stored = {"number", "finished", "inputs", "actions", "features", "coefficients", "store_key"}
+    for name in spec.own_metrics.keys() & (columns | _RESERVED | stored):
+        raise InputError(
+            f"metrics.{name}: the results already have a column of that name. Rename the metric."
         )
 
 

@@ -39,9 +39,10 @@ class Search:
         self.cell, self._freshness = cell, freshness
         self.metric = plan.spec.tuning.metric or cell.learner.method.tuning_metric
         self.n_trials, self.n_games = plan.n_trials(cell), plan.n_tuning_games(cell)
-        folds = plan.spec.tuning.folds
+        folds, self._metrics = plan.spec.tuning.folds, plan.spec.metrics
+        measure = self.metric + cell.own_metrics.get(self.metric, "")
         self.key = freshness.key(
-            "trials", cell, cell.settings, cell.spaces, self.metric, folds, self.n_trials, self.n_games
+            "trials", cell, cell.settings, cell.spaces, measure, folds, self.n_trials, self.n_games
         )
         self.candidates: list[dict[str, Any]] = []
         self.scores: dict[int, Score] = {}
@@ -57,7 +58,7 @@ class Search:
 
     @property
     def winner(self) -> int:
-        return best([self.scores[number] for number in range(self.n_trials)])
+        return best([self.scores[number] for number in range(self.n_trials)], self._metrics)
 
     def ask(self) -> int | None:
         """The next trial to run, or None until those that are running have been told."""
@@ -114,14 +115,16 @@ class Search:
         from optuna.trial import TrialState
 
         for number in range(max(asked - BATCH, 0), asked):
-            merit = self.scores[number].merit
+            merit = self.scores[number].merit(self._metrics)
             study.tell(number, merit, TrialState.FAIL if merit is None else TrialState.COMPLETE)
         return [self._suggest(study.ask()) for _ in range(min(BATCH, self.n_trials - asked))]
 
     def _suggest(self, trial: "optuna.Trial") -> dict[str, Any]:
-        candidate = {}
+        candidate: dict[str, Any] = {}
         for name, space in sorted(self.cell.spaces.items()):
-            if isinstance(space, Range):
+            if isinstance(space, Range) and isinstance(space.low, int):
+                candidate[name] = trial.suggest_int(name, space.low, int(space.high), log=space.log)
+            elif isinstance(space, Range):
                 # Rounding spares readers the digits, and the search the last-bit differences between machines.
                 value = float(f"{trial.suggest_float(name, space.low, space.high, log=space.log):.4g}")
                 candidate[name] = min(max(value, space.low), space.high)

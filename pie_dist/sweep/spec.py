@@ -11,10 +11,10 @@ from pydantic import Field, TypeAdapter
 from pie_dist.errors import InputError, brief, suggest
 from pie_dist.games.states.discounted import Beliefs
 from pie_dist.layouts.source import DataSource, data_source
-from pie_dist.learners.adapter import can_learn, has_probabilities
+from pie_dist.learners.adapter import REQUIREMENT, can_learn, has_probabilities
 from pie_dist.learners.method import Method
 from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, load
-from pie_dist.scoring.metrics import METRICS
+from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.settings import (
     REQUIRED,
     Count,
@@ -33,6 +33,8 @@ Check = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class Range:
+    """Both ends are included. They are `int` if only whole numbers are wanted."""
+
     low: float
     high: float
     log: bool
@@ -87,6 +89,7 @@ class _TopLevel:
     games: Any = None
     data: Any = None
     learners: Any = None
+    metrics: Any = None
     tune: Any = field(default_factory=dict)
     payoffs: bool = False
     time_limit: Annotated[Positive, Field(le=1e8)] = 3600.0
@@ -94,12 +97,17 @@ class _TopLevel:
 
 @dataclass(frozen=True)
 class Spec:
-    """A checked sweep file. `document` is what the file said, and `folder` is where it lies."""
+    """A checked sweep file. `document` is what the file said, and `folder` is where it lies.
+
+    `metrics` are all of them, and `own_metrics` gives the user's as `module:function`.
+    """
 
     name: str
     seed: int
     blocks: tuple[GamesBlock | DataBlock, ...]
     learners: dict[str, LearnerBlock]
+    metrics: dict[str, Metric]
+    own_metrics: dict[str, str]
     tuning: Tuning
     payoffs: bool
     time_limit: float
@@ -121,7 +129,9 @@ def read_spec(path: Path) -> Spec:
 def _spec(document: dict[str, Any], path: Path) -> Spec:
     top = _TopLevel(**check_settings(_TopLevel, {"name": path.stem} | document, ""))
     tuning = Tuning(**check_settings(Tuning, _mapping(top.tune or {}, "tune"), "tune"))
-    tunable = [name for name, metric in METRICS.items() if metric.tunable]
+    own_metrics = _mapping(top.metrics or {}, "metrics")
+    metrics = with_own(own_metrics, "metrics")
+    tunable = [name for name, metric in metrics.items() if metric.tunable]
     if tuning.metric not in (None, *tunable):
         raise InputError(
             f"tune.metric: cannot tune by '{tuning.metric}', since tuning sees held-out choices only. "
@@ -153,7 +163,17 @@ def _spec(document: dict[str, Any], path: Path) -> Spec:
         learners = {label: _learner(label, {}) for label in BASELINES} | learners
     payoffs = top.payoffs or top.data is not None
     return Spec(
-        top.name, top.seed, tuple(blocks), learners, tuning, payoffs, top.time_limit, document, folder
+        top.name,
+        top.seed,
+        tuple(blocks),
+        learners,
+        metrics,
+        own_metrics,
+        tuning,
+        payoffs,
+        top.time_limit,
+        document,
+        folder,
     )
 
 
@@ -177,7 +197,7 @@ def _games(block: dict[str, Any], where: str, labels: tuple[str, ...]) -> GamesB
     if not hasattr(cls, "generate"):
         raise InputError(f"{where}.family: {name} needs a method generate(rng) that returns a Game.")
     repeats = check_value(TypeAdapter(Count), block.pop("repeats", DEFAULT_REPEATS), f"{where}.repeats")
-    _check_names(cls, block, where, also=("family", "repeats", "learners"))
+    _check_names(defaults_of(cls), block, where, also=("family", "repeats", "learners"))
     axes = {key: _values(value, f"{where}.{key}", _checker(cls, key, where)) for key, value in block.items()}
     return GamesBlock(where, labels, name, cls, axes, repeats)
 
@@ -186,18 +206,19 @@ def _learner(label: str, entry: Any) -> LearnerBlock:
     where = f"learners.{label}"
     settings = _mapping({} if entry is None else entry, where)
     name = check_value(TypeAdapter(str), settings.pop("class", label), f"{where}.class")
-    cls = load(name, LEARNERS | BASELINES, where if name == label else f"{where}.class")
-    if not (isinstance(cls, type) and can_learn(cls)):
-        raise InputError(f"{where}.class: {name} needs the methods fit(X, y) and payoffs(X).")
-    _check_names(cls, settings, where, also=("class", *defaults_of(Beliefs)))
+    method = Method(load(name, LEARNERS | BASELINES, where if name == label else f"{where}.class"))
+    if not can_learn(method.cls):
+        raise InputError(f"{where}.class: {name} {REQUIREMENT}.")
+    _check_names(method.defaults, settings, where, also=("class", *defaults_of(Beliefs)))
     axes: dict[str, tuple[Any, ...]] = {}
     spaces: dict[str, Space] = {}
     for key, value in settings.items():
+        check = _checker(Beliefs if method.is_of_state(key) else method.cls, key, where)
         if isinstance(value, dict):
-            spaces[key] = _space(value, f"{where}.{key}", _checker(cls, key, where))
+            spaces[key] = _space(value, f"{where}.{key}", check)
         else:
-            axes[key] = _values(value, f"{where}.{key}", _checker(cls, key, where))
-    return LearnerBlock(label, name, Method(cls), axes, spaces)
+            axes[key] = _values(value, f"{where}.{key}", check)
+    return LearnerBlock(label, name, method, axes, spaces)
 
 
 def _label(learners: Mapping[str, LearnerBlock], where: str, label: Any) -> Any:
@@ -206,18 +227,20 @@ def _label(learners: Mapping[str, LearnerBlock], where: str, label: Any) -> Any:
     return label
 
 
-def _check_names(cls: type, given: Mapping[str, Any], where: str, also: tuple[str, ...]) -> None:
-    defaults = defaults_of(cls)
+def _check_names(
+    defaults: Mapping[str, Any], given: Mapping[str, Any], where: str, also: tuple[str, ...]
+) -> None:
     for key in given:
         if key not in defaults and key not in also:
             raise InputError(f"{where}.{key}: unknown setting. {suggest(key, [*defaults, *also])}")
     for key, default in defaults.items():
         if default is REQUIRED and key not in given:
-            raise InputError(f"{where}.{key}: missing. {cls.__name__} has no default for it.")
+            raise InputError(f"{where}.{key}: missing. It has no default.")
 
 
 def _checker(cls: type, key: str, where: str) -> Check:
-    return lambda value: check_settings(cls if key in defaults_of(cls) else Beliefs, {key: value}, where)[key]
+    """A setting of an inner model, such as a Pipeline's `svc__C`, has no declared type."""
+    return lambda value: check_settings(cls, {key: value}, where)[key] if key in defaults_of(cls) else value
 
 
 def _space(setting: dict[str, Any], where: str, check: Check) -> Space:
@@ -225,13 +248,14 @@ def _space(setting: dict[str, Any], where: str, check: Check) -> Space:
     where = f"{where}.tune"
     if not isinstance(space, dict):
         return _values(space, where, check)
-    kind, ends = _only_entry(space, ("uniform", "loguniform"), where)
-    pair = TypeAdapter[list[float]](Annotated[list[float], Field(min_length=2, max_length=2)])
-    low, high = (check(end) for end in check_value(pair, ends, f"{where}.{kind}"))
-    if low >= high or (kind == "loguniform" and low <= 0):
-        needs = "0 < low < high" if kind == "loguniform" else "low < high"
+    kind, ends = _only_entry(space, ("uniform", "loguniform", "randint", "lograndint"), where)
+    number, log = int if kind.endswith("randint") else float, kind.startswith("log")
+    pair = TypeAdapter[Any](Annotated[list[number], Field(min_length=2, max_length=2)])  # type: ignore[valid-type]
+    low, high = (number(check(end)) for end in check_value(pair, ends, f"{where}.{kind}"))
+    if low >= high or (log and low <= 0):
+        needs = "0 < low < high" if log else "low < high"
         raise InputError(f"{where}.{kind}: {ends} is not a range. Give [low, high] with {needs}.")
-    return Range(low, high, log=kind == "loguniform")
+    return Range(low, high, log)
 
 
 def _only_entry(mapping: dict[str, Any], allowed: tuple[str, ...], where: str) -> tuple[str, Any]:

@@ -13,9 +13,9 @@ and a key that the plan no longer names is stale but kept.
 import io
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -26,7 +26,7 @@ from filelock import FileLock, Timeout
 
 from pie_dist.cluster.secrets import redact
 from pie_dist.errors import InputError
-from pie_dist.scoring.metrics import METRICS
+from pie_dist.scoring.metrics import METRICS, Metric
 from pie_dist.sweep.migration import from_format_1
 from pie_dist.sweep.sealed import (
     Damaged,
@@ -83,7 +83,8 @@ _FLUSH_ROWS = 50_000
 class CellRecord:
     """A cell as the store knows it. `fits` is its key, which is None until it is tuned.
 
-    `scenario`, `settings` and `tuned` are columns of the results; `variant` names the settings that are axes.
+    `scenario`, `settings` and `tuned` are columns of the results; `variant` names the settings that are axes,
+    and `metrics` the user's own. `behaviour` describes the players, for the report.
     """
 
     id: str
@@ -98,6 +99,8 @@ class CellRecord:
     fits: str | None
     trials: str | None
     chosen_trial: int | None
+    metrics: list[str] = field(default_factory=list)
+    behaviour: str = ""
 
     @property
     def n_fits(self) -> int:
@@ -122,10 +125,22 @@ class Manifest:
     axes: list[str]
     notes: list[str]
     cells: list[CellRecord]
+    own_metrics: dict[str, Metric] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(
+        cls, cells: list[Any], own_metrics: dict[str, Any] | None = None, **rest: Any
+    ) -> "Manifest":
+        metrics = {name: Metric(**each) for name, each in (own_metrics or {}).items()}
+        return cls(cells=[CellRecord(**cell) for cell in cells], own_metrics=metrics, **rest)
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return METRICS | self.own_metrics
 
     @property
     def keys(self) -> set[str | None]:
-        """What the cells are, before tuning has a say."""
+        """What the cells are, whichever settings tuning then chooses."""
         return {cell.trials or cell.fits for cell in self.cells}
 
     def title(self, cell: CellRecord) -> str:
@@ -208,10 +223,7 @@ class Store:
     def manifest(self) -> Manifest:
         if not self.has_manifest:
             raise InputError(f"{self.folder} holds no results yet. Run `pie sweep` into it.")
-        return _load(
-            self.root / "plan.json",
-            lambda cells, **rest: Manifest(cells=[CellRecord(**c) for c in cells], **rest),
-        )
+        return _load(self.root / "plan.json", Manifest.from_json)
 
     def all_cells(self) -> list[CellRecord]:
         """Every cell that was ever planned here, as it first was."""
@@ -234,7 +246,8 @@ class Store:
             folder.mkdir(parents=True, exist_ok=True)
             last = max(map(part_number, self.parts(kind, key)), default=0)
             buffer = io.BytesIO()
-            pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[kind]), buffer, write_statistics=False)
+            names = dict.fromkeys([*SCHEMAS[kind].names, *sorted(set().union(*rows))])
+            pq.write_table(pa.Table.from_pylist(rows, _schema(kind, names)), buffer, write_statistics=False)
             with whole_file(folder / part_name(last + 1, buffer.getvalue())) as file:
                 file.write(buffer.getvalue())
         self._n_waiting, self._flushed = 0, time.monotonic()
@@ -250,13 +263,18 @@ class Store:
 
 
 def read_parts(kind: Kind, parts: Sequence[Path], columns: Sequence[str] | None = None) -> pa.Table:
-    schema = SCHEMAS[kind]
-    names = list(columns or schema.names)
-    tables = [schema.empty_table().select(names)]
+    names = list(columns or SCHEMAS[kind].names)
+    tables = [_schema(kind, names).empty_table()]
     for part in parts:
         tables.append(pq.ParquetFile(pa.BufferReader(read_part(part))).read(names, use_threads=False))
     # A part that was written before a column existed lacks it.
     return pa.concat_tables(tables, promote_options="default")
+
+
+def _schema(kind: Kind, names: Iterable[str]) -> pa.Schema:
+    """A column that is not in `SCHEMAS` is one of the user's metrics."""
+    known = SCHEMAS[kind]
+    return pa.schema([known.field(name) if name in known.names else (name, pa.float64()) for name in names])
 
 
 def _load(path: Path, build: Callable[..., _Record]) -> _Record:

@@ -16,8 +16,6 @@ from pie_dist.scoring.metrics import METRICS
 from pie_dist.sweep.plan import as_column
 from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store
 
-_MEASURED = ("game_seed", *METRICS, "node", "status", "message")
-_STORED = ("chosen", *_MEASURED)
 _ROW_GROUP = 100_000
 
 
@@ -35,7 +33,8 @@ def write_tables(store: Store, manifest: Manifest, folder: Path) -> Counts:
     """Write results, trials and payoffs of the current cells, and set every other fit aside as stale."""
     cells = manifest.cells
     types = _column_types([cell.columns for cell in cells])
-    results = (_results(cell, _current(store, cell, _STORED), types) for cell in cells)
+    measured = _measured(cells)
+    results = (_results(cell, _current(store, cell, ["chosen", *measured]), types) for cell in cells)
     n_fits = _write(folder / "results.parquet", results)
     _write(folder / "trials.parquet", _trials(store, cells))
     _write(folder / "payoffs.parquet", _payoffs(store, cells, types), unless_empty=True)
@@ -57,6 +56,11 @@ def trial_rows(store: Store, cell: CellRecord) -> list[dict[str, Any]]:
     return rows
 
 
+def _measured(cells: Sequence[CellRecord]) -> list[str]:
+    own = dict.fromkeys(name for cell in cells for name in cell.metrics)
+    return ["game_seed", *METRICS, *own, "node", "status", "message"]
+
+
 def _current(store: Store, cell: CellRecord, columns: Sequence[str]) -> pa.Table:
     return store.read("fits", cell.fits, columns).filter(pc.field("number") < cell.n_fits)
 
@@ -65,7 +69,9 @@ def _results(cell: CellRecord, fits: pa.Table, types: Mapping[str, pa.DataType])
     columns = _identified(cell, fits["number"].to_numpy(), types)
     for name in (name for name, value in cell.settings.items() if value is None):
         columns[name] = pc.map_lookup(fits["chosen"], name, "first").cast(types[name], safe=False)
-    return pa.table(columns | {name: fits[name] for name in _MEASURED})
+    return pa.table(
+        columns | {name: fits[name] for name in fits.column_names if name not in ("number", "chosen")}
+    )
 
 
 def _identified(cell: CellRecord, numbers: Any, types: Mapping[str, pa.DataType]) -> dict[str, pa.Array]:
@@ -121,8 +127,9 @@ def _stale(store: Store, cells: Sequence[CellRecord]) -> Iterator[pa.Table]:
     undecided = {(cell.id, cell.trials) for cell in cells if cell.fits is None}
     ever = [cell for cell in store.all_cells() if (cell.id, cell.trials) not in undecided]
     types = _column_types([cell.columns for cell in ever])
+    columns = ["chosen", *_measured(ever)]
     for cell in ever:
-        fits = store.read("fits", cell.fits, _STORED)
+        fits = store.read("fits", cell.fits, columns)
         fits = fits.filter(pc.field("number") >= n_current.get(cell.fits, 0))
         if len(fits):
             table = _results(cell, fits, types)

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ def run_searches(
 ) -> Dispatcher:
     """Run trials until every search is done, and return a dispatcher that reuses their warm workers."""
     at_once = min(max(Capacity.now().cpus, 2), _MAX_TRIALS_AT_ONCE)
-    tasks = [(replace(works.of(s.cell), folds=folds), s.n_games, s.metric) for s in searches]
+    tasks = [(works.of(s.cell).for_tuning(folds, s.metric), s.n_games) for s in searches]
     trainable = tune.with_parameters(CrossValidation, tasks=tasks, share=1 / at_once)
     rays_folder = get_runtime_context().get_temp_dir()  # An embedded Ray's is removed even if we are killed.
     with tempfile.TemporaryDirectory(prefix="pie-tune-", dir=rays_folder) as scratch, quiet_logs("ray.tune"):
@@ -62,16 +62,15 @@ def run_searches(
 class CrossValidation(tune.Trainable):
     """One trial: a candidate's score over a cell's games."""
 
-    def setup(
-        self, config: dict[str, Any], tasks: Sequence[tuple[Work, int, str]] = (), share: float = 1
-    ) -> None:
+    def setup(self, config: dict[str, Any], tasks: Sequence[tuple[Work, int]] = (), share: float = 1) -> None:
         self._tasks, self._dispatcher = tasks, Dispatcher(share)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
     def step(self) -> dict[str, Any]:
-        work, n_games, metric = self._tasks[self.config["search"]]
+        work, n_games = self._tasks[self.config["search"]]
+        metric = work.tuning_metric
         pending = [(work.having(self.config["candidate"]), np.arange(n_games * work.n_players))]
         start, messages = time.perf_counter(), dict[bool, str]()
         inputs = dict[str, str]()

@@ -17,15 +17,11 @@ _IN_FORMAT_1 = {
     ("IDS", 1, 1): "1cad9d6f0d63da9d08ce",
     ("LastAction", 1, 1): "7c90174d095c25149cd3",
     ("MostFrequent", 1, 1): "4ca0b87e0d0425499e4c",
-    ("Linear", 1, 1): "ad718ca737edbac3122a",
-    ("Matrix", 1, 1): "c823686520ac91202431",
-    ("Routing", 1, 1): "055941876102b09e6bfd",
-    ("Interdependent", 1, 1): "50843e311879151df3a0",
 }
 
 
-def code_version(name: str, cls: type) -> str:
-    """For the class that a spec calls `name`. A user's own files are not in it: each result lists those."""
+def code_version(name: str, cls: type = object) -> str:
+    """For the part that a spec calls `name`. A user's own files are not in it: each result lists those."""
     if not is_users(name):
         version = (cls.__name__, revision(cls.__name__), revision("scoring"))
         return _IN_FORMAT_1.get(version) or digest(version)

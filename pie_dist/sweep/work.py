@@ -22,6 +22,7 @@ class Work:
     them itself.
 
     Attributes:
+        metrics: the user's own, as `module:function`.
         data: a pickled game, or Ray's reference to one.
         workspace: where the user's code is. None says that Ray has put it in the worker's folder.
         run: tells this run from earlier ones on the same workers, whose modules may since have been edited.
@@ -33,6 +34,7 @@ class Work:
     sharded: bool
     family: str
     family_settings: dict[str, Any]
+    metrics: dict[str, str]
     data: Any
     seed: int
     identity: str
@@ -44,6 +46,11 @@ class Work:
     time_limit: float
     keep_coefficients: bool
     folds: Folds | None = None
+    tuning_metric: str = ""
+
+    def for_tuning(self, folds: Folds, metric: str) -> "Work":
+        own = {name: path for name, path in self.metrics.items() if name == metric}
+        return replace(self, folds=folds, tuning_metric=metric, metrics=own)
 
     def having(self, settings: dict[str, Any]) -> "Work":
         return replace(self, settings=self.settings | settings)
@@ -63,6 +70,7 @@ class Work:
     @property
     def _own(self) -> list[tuple[str, dict[str, Any]]]:
         parts = [(self.learner, self.settings), (self.family, self.family_settings)]
+        parts += [(path, {}) for path in self.metrics.values()]
         return [part for part in parts if is_users(part[0])]
 
 
@@ -85,6 +93,7 @@ class Works:
             sharded=issubclass(cell.learner.method.cls, ShardedLearner),
             family=scenario.family,
             family_settings=scenario.settings or {},
+            metrics=self._spec.own_metrics,
             data=self._data.get(scenario.identity),
             seed=scenario.seed,
             identity=scenario.identity,

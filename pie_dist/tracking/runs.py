@@ -24,7 +24,6 @@ from ruamel.yaml import YAML
 
 from pie_dist import __version__
 from pie_dist.cluster.connection import environment
-from pie_dist.scoring.metrics import METRICS
 from pie_dist.sweep.fingerprints import digest
 from pie_dist.sweep.sealed import part_number
 from pie_dist.sweep.store import CellRecord, Manifest, Store, read_parts
@@ -149,7 +148,7 @@ class SweepRuns:
         )
         settings = dict.fromkeys(name for cell in cells for name in (*cell.variant, *cell.tuned.values()))
         params = list(map(_key, ("learner", *manifest.axes, *settings)))
-        if (wanted := view([*metrics, "fit_seconds"], params)) != self._view:
+        if (wanted := view([*metrics, *manifest.own_metrics, "fit_seconds"], params)) != self._view:
             self._client.set_experiment_tag(self.experiment_id, VIEW_TAG, wanted)
             self._view = wanted
 
@@ -189,21 +188,21 @@ class SweepRuns:
             self._log(child.id, params={k: v for k, v in cell.columns.items() if k != "cell"})
         new = [part for part in parts if part_number(part) > int(child.tags.get("pie.parts", 0))]
         for part in new:
-            self._log(child.id, _steps(read_parts("fits", [part], ["number", "finished", *METRICS])))
+            self._log(child.id, _steps(read_parts("fits", [part], ["number", "finished", *manifest.metrics])))
             self._tag(child, {"pie.parts": str(part_number(part))})
             if self._should_stop():
                 return
         if last or (new and len(self._store.read("fits", cell.fits, ["finished"])) >= cell.n_fits):
-            self._summarise(child, cell, state)
+            self._summarise(child, cell, state, list(manifest.metrics))
 
-    def _summarise(self, child: _Child, cell: CellRecord, state: str) -> None:
-        fits = self._store.read("fits", cell.fits, ["status", *METRICS])
+    def _summarise(self, child: _Child, cell: CellRecord, state: str, metrics: list[str]) -> None:
+        fits = self._store.read("fits", cell.fits, ["status", *metrics])
         fits = fits.filter(fits["number"].to_numpy() < cell.n_fits)
         status = fits["status"].to_pylist()
         values = {"fits": float(len(fits))} | {
             f"fits_{each}": status.count(each) for each in ("ok", "failed")
         }
-        for name in METRICS:
+        for name in metrics:
             if len(known := fits[name].drop_null()):
                 quartiles = np.quantile(known.to_numpy(), (0.25, 0.5, 0.75)).tolist()
                 values |= zip((f"{name}_q1", f"{name}_median", f"{name}_q3"), quartiles, strict=True)
@@ -303,7 +302,7 @@ def _key(column: str) -> str:
 def _steps(fits: pa.Table) -> Iterator[Metric]:
     """Each fit's metrics, at the step of its number."""
     numbers, finished = fits["number"].to_pylist(), fits["finished"].to_pylist()
-    for name in METRICS:
+    for name in fits.drop_columns(["number", "finished"]).column_names:
         for value, timestamp, step in zip(fits[name].to_pylist(), finished, numbers, strict=True):
             if value is not None:
                 yield Metric(name, value, timestamp, step)

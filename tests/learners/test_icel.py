@@ -9,7 +9,7 @@ from pie_dist import ICEL, Game, History, InputError, check_learner
 from pie_dist.errors import Inapplicable
 from pie_dist.games.families.routing import Routing
 from pie_dist.games.history import Player
-from pie_dist.learners.icel.learner import interior_point
+from pie_dist.learners.icel import interior_point
 from pie_dist.learners.method import Method
 from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out

@@ -7,9 +7,15 @@ from pie_dist.errors import InputError, suggest
 from pie_dist.games.history import History
 from pie_dist.games.states.base import DEFAULT_ALPHA, Given, State, States
 from pie_dist.games.states.discounted import Beliefs, WeightedHistory
+from pie_dist.games.states.rates import Rates
 from pie_dist.settings import check_settings, defaults_of
 
-STATES: dict[str, type[State]] = {"given": Given, "beliefs": Beliefs, "history": WeightedHistory}
+STATES: dict[str, type[State]] = {
+    "given": Given,
+    "beliefs": Beliefs,
+    "history": WeightedHistory,
+    "rates": Rates,
+}
 
 
 def state_named(name: str, parameters: Mapping[str, float]) -> State:

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Flags, Floats, Ints, rows_of
-from pie_dist.errors import InputError
+from pie_dist.errors import Inapplicable, InputError
+from pie_dist.games.game import MAX_GAME_VALUES
 from pie_dist.games.history import MISSING, History
+from pie_dist.games.states.situations import describe, without
 
 DEFAULT_ALPHA = 0.9
 
@@ -103,3 +105,30 @@ class Given(State):
         if history.given is None:
             raise InputError("These data come with no states. Use the state 'beliefs' or 'history'.")
         return States(history, player, self, rows_of(history.given, steps), steps)
+
+
+class OverSituations(State):
+    """A distribution of the others' joint moves, with a feature for each situation met in training."""
+
+    def features(self, rows: States) -> list[str]:
+        assert rows.situations is not None
+        return [describe(rows.history, rows.player, situation) for situation in rows.situations]
+
+    def at(self, rows: States, situations: Ints, train: Ints) -> Floats:
+        """A situation that was never met gives zeros."""
+        assert rows.situations is not None
+        column_of = {met.tobytes(): j for j, met in enumerate(rows.situations)}
+        settled = np.zeros((len(situations), len(column_of)))
+        for row, situation in enumerate(without(situations, rows.player)):
+            if (j := column_of.get(situation.tobytes())) is not None:
+                settled[row, j] = 1.0
+        return settled
+
+
+def empty_states(n_rows: int, n_features: int, remedy: str) -> Floats:
+    if n_rows * n_features > MAX_GAME_VALUES:
+        raise Inapplicable(
+            f"The states would hold {n_rows:,} × {n_features:,} numbers; the limit is {MAX_GAME_VALUES:,}. "
+            + remedy
+        )
+    return np.zeros((n_rows, n_features))

@@ -6,10 +6,9 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import Inapplicable
-from pie_dist.games.game import MAX_GAME_VALUES
 from pie_dist.games.history import History
-from pie_dist.games.states.base import DEFAULT_ALPHA, State, States
-from pie_dist.games.states.situations import describe, situations_met, without
+from pie_dist.games.states.base import DEFAULT_ALPHA, OverSituations, State, States, empty_states
+from pie_dist.games.states.situations import situations_met
 from pie_dist.settings import Share
 
 
@@ -29,22 +28,8 @@ class Discounted(State):
         discounted_means(codes, columns, history.starts, clock, float(self.alpha), row_of, out)
 
 
-class Beliefs(Discounted):
+class Beliefs(Discounted, OverSituations):
     """The discounted distribution of the others' joint moves."""
-
-    def features(self, rows: States) -> list[str]:
-        assert rows.situations is not None
-        return [describe(rows.history, rows.player, situation) for situation in rows.situations]
-
-    def at(self, rows: States, situations: Ints, train: Ints) -> Floats:
-        """A situation that was never met gives zeros."""
-        assert rows.situations is not None
-        column_of = {met.tobytes(): j for j, met in enumerate(rows.situations)}
-        settled = np.zeros((len(situations), len(column_of)))
-        for row, situation in enumerate(without(situations, rows.player)):
-            if (j := column_of.get(situation.tobytes())) is not None:
-                settled[row, j] = 1.0
-        return settled
 
     def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
         if history.environment_names:
@@ -111,12 +96,3 @@ def _last_seen(history: History, values: Floats) -> Floats:
     latest = np.roll(np.maximum.accumulate(np.where(np.isnan(values), -1, step)), 1, axis=0)
     first = np.maximum.accumulate(np.where(history.starts[:, None], step, 0))
     return np.where((latest >= first) & (latest < step), np.take_along_axis(values, latest, axis=0), np.nan)
-
-
-def empty_states(n_rows: int, n_features: int, remedy: str) -> Floats:
-    if n_rows * n_features > MAX_GAME_VALUES:
-        raise Inapplicable(
-            f"The states would hold {n_rows:,} × {n_features:,} numbers; the limit is {MAX_GAME_VALUES:,}. "
-            + remedy
-        )
-    return np.zeros((n_rows, n_features))

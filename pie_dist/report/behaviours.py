@@ -1,0 +1,85 @@
+"""Which learner to trust for which players: a table of learners × behaviours, and each learner's worst case."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pie_dist.report.page import Section
+from pie_dist.report.sweep_summary import Sweep
+
+MAX_BEHAVIOURS = 30
+_WELL_COVERED = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class ByBehaviour:
+    """Both tables are learners × behaviours, with the learner whose worst case is best first.
+
+    `coverage` is the number of fits that have a score, over the most that any learner has for that behaviour.
+    """
+
+    metric: str
+    medians: pd.DataFrame
+    coverage: pd.DataFrame
+    worst: pd.Series
+
+    @classmethod
+    def of(cls, sweep: Sweep, metric: str) -> Self | None:
+        """None unless the sweep compares behaviours."""
+        labels = pd.Series(sweep.behaviours)
+        columns = list(dict.fromkeys(labels[labels != ""]))
+        fits = sweep.fits.loc[sweep.fits[metric].notna()]
+        fits = fits.loc[labels.to_numpy()[fits["cell"]] != ""]
+        if not 1 < len(columns) <= MAX_BEHAVIOURS or fits.empty:
+            return None
+        scores = fits[metric].groupby(
+            [sweep.series().to_numpy()[fits["cell"]], labels.to_numpy()[fits["cell"]]]
+        )
+        medians, counts = (
+            each.unstack().reindex(columns=columns) for each in (scores.median(), scores.size())
+        )
+        # To have no score where another learner has one is the worst case of all.
+        merits = medians.dropna(axis=1, how="all") * (
+            -1 if sweep.known_metrics[metric].lower_is_better else 1
+        )
+        merits = merits.fillna(-np.inf)
+        order = merits.min(axis=1).sort_values(ascending=False, kind="stable").index
+        return cls(
+            metric, medians.loc[order], (counts / counts.max()).loc[order], merits.idxmin(axis=1)[order]
+        )
+
+    @property
+    def records(self) -> pd.DataFrame:
+        worst = [self.medians.at[learner, behaviour] for learner, behaviour in self.worst.items()]
+        table = self.medians.rename_axis("learner").reset_index()
+        return table.assign(**{"worst case": worst, "worst with": self.worst.to_numpy()})
+
+    def sentence(self) -> str:
+        safest = self.records.iloc[0]
+        if pd.isna(safest["worst case"]):
+            return "No learner has a score for every behaviour."
+        return (
+            f"Over {self.medians.shape[1]} behaviours, {safest['learner']} has the best worst case: a median "
+            f"{self.metric} of {safest['worst case']:.2f}, with {safest['worst with']}."
+        )
+
+    def section(self) -> Section:
+        text = self.medians.map(_two_decimals)
+        sparse = (self.coverage < _WELL_COVERED).to_numpy()
+        text = text.mask(sparse, text + self.coverage.map(" ({:.0%})".format))
+        table = self.records.assign(**{"worst case": lambda each: each["worst case"].map(_two_decimals)})
+        table[list(text.columns)] = text.to_numpy()
+        note = f"Median {self.metric} over games, players and any other axes. A dash is no score."
+        if sparse.any():
+            note += (
+                " In brackets is the share of the fits that a learner could score, where others scored more."
+            )
+        return Section(
+            "Learners by behaviour", [table[["learner", "worst case", "worst with", *text.columns]], note]
+        )
+
+
+def _two_decimals(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:z.2f}"
