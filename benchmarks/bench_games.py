@@ -11,16 +11,18 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import Row, growth, measure, speed_up
 from pie_dist import History, states
+from pie_dist.games.behaviours.beliefs import Beliefs
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.families.routing import Routing
+from pie_dist.games.simulation import Simulation
 from pie_dist.scoring import metrics
 
 STEPS = 100_000
 FAMILIES = {
     "linear": lambda n: Linear(5, 5, length=n),
-    "matrix": lambda n: Matrix(episodes=n // 25),
+    "matrix": lambda n: Simulation(Matrix, Beliefs, {"episodes": n // 25}),
     "routing": lambda n: Routing(length=n),
     "ids": lambda n: Interdependent(length=n, redraw=0.05),
 }

@@ -16,8 +16,10 @@ from pie_dist.analysis.infer import Plan, analyse
 from pie_dist.files.options import HistoryOptions
 from pie_dist.files.simulated import write_game
 from pie_dist.files.source import Group
+from pie_dist.games.behaviours.beliefs import Beliefs
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.game import Game
+from pie_dist.games.simulation import Simulation
 
 PLAYERS = ["p1", "p2", "p3"]
 LAYOUT = {"players": PLAYERS, "time": "step", "episode": "episode"}
@@ -28,9 +30,9 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
         yield _beside_script(Path(folder), rng)
         yield from _growth(Path(folder), rng)
     for name, family, n_games, target in [
-        ("quantal players", Matrix(response="quantal"), 24, 0.9),
-        ("exact best responders", Matrix(), 12, 0.9),
-        ("best responders who lapse one time in ten", Matrix(noise=0.1), 6, None),
+        ("quantal players", Simulation(Matrix, Beliefs, {"response": "quantal"}), 24, 0.9),
+        ("exact best responders", Simulation(Matrix, Beliefs), 12, 0.9),
+        ("best responders who lapse one time in ten", Simulation(Matrix, Beliefs, {"noise": 0.1}), 6, None),
     ]:
         yield Row(
             f"infer: 95% intervals on {name}",
@@ -41,7 +43,7 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
         )
 
 
-def coverage(family: Matrix, n_games: int, rng: np.random.Generator, draws: int = 200) -> float:
+def coverage(family: Simulation, n_games: int, rng: np.random.Generator, draws: int = 200) -> float:
     """The share of identified payoffs whose interval holds the truth, centred and scaled alike."""
     plan, covered = Plan.checked("logit", None, draws, 0, HistoryOptions(players=("p*",))), []
     for _ in range(n_games):
@@ -65,7 +67,9 @@ def coverage(family: Matrix, n_games: int, rng: np.random.Generator, draws: int 
 
 
 def _beside_script(folder: Path, rng: np.random.Generator) -> Row:
-    files = write_game(Matrix(response="quantal").generate(rng), folder / "game.csv").files
+    files = write_game(
+        Simulation(Matrix, Beliefs, {"response": "quantal"}).generate(rng), folder / "game.csv"
+    ).files
 
     def by_infer() -> pd.DataFrame:
         return infer(files["plays"], learner="logit", **LAYOUT).payoffs
@@ -128,7 +132,9 @@ def _script(path: Path) -> pd.DataFrame:
 
 
 def _growth(folder: Path, rng: np.random.Generator) -> list[Row]:
-    game = Matrix(response="quantal", episodes=40_000, held_out_episodes=1).generate(rng)
+    game = Simulation(
+        Matrix, Beliefs, {"response": "quantal", "episodes": 40_000, "held_out_episodes": 1}
+    ).generate(rng)
     timings = []
     for n_rows in (100_000, 1_000_000):
         path = folder / f"{n_rows}.csv"

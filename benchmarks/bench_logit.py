@@ -11,8 +11,10 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Row, Timing, growth, measure, speed_up
 from pie_dist import History, Logit, states
+from pie_dist.games.behaviours.beliefs import Beliefs
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
+from pie_dist.games.simulation import Simulation
 from pie_dist.learners.kernels.design import typical_size
 
 C = 100.0
@@ -48,7 +50,15 @@ def habitual_play(rng):
 
 
 def responses_to_beliefs(rng):
-    history = Matrix(players=5, actions=5, episodes=40, held_out_episodes=1, noise=0.1).generate(rng).history
+    history = (
+        Simulation(
+            Matrix,
+            Beliefs,
+            {"players": 5, "actions": 5, "episodes": 40, "held_out_episodes": 1, "noise": 0.1},
+        )
+        .generate(rng)
+        .history
+    )
     rows = states(history, 0, "beliefs")
     return rows.X, history.moves[rows.steps, 0]
 

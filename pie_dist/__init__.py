@@ -17,8 +17,11 @@ HOMES = {
     "PlayerLearner": "learners.base",
     "SCA": "learners.sca",
     "SVM": "learners.svm",
+    "Simulation": "games.simulation",
     "Solution": "learners.base",
+    "StageGame": "games.stage",
     "Truth": "games.game",
+    "check_family": "games.conformance",
     "check_learner": "learners.conformance",
     "infer": "analysis.infer",
     "infer_ids": "analysis.network",
@@ -33,9 +36,12 @@ if TYPE_CHECKING:
     from pie_dist.analysis.network import infer_ids as infer_ids
     from pie_dist.errors import InputError as InputError
     from pie_dist.files.histories import read_history as read_history
+    from pie_dist.games.conformance import check_family as check_family
     from pie_dist.games.game import Game as Game
     from pie_dist.games.game import Truth as Truth
     from pie_dist.games.history import History as History
+    from pie_dist.games.simulation import Simulation as Simulation
+    from pie_dist.games.stage import StageGame as StageGame
     from pie_dist.games.states import states as states
     from pie_dist.learners.base import PlayerLearner as PlayerLearner
     from pie_dist.learners.base import Solution as Solution

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pie_dist.arrays import Ints
 from pie_dist.errors import InputError
 from pie_dist.files.output import make_folder, write_csv
 from pie_dist.games.game import Game, Truth
 from pie_dist.games.history import History
+from pie_dist.games.stage import joint_actions
 from pie_dist.games.states import describe, situations_met
 
-MOST_SITUATIONS = 10_000
+MAX_SITUATIONS = 10_000
 """With more situations than this, true payoffs are written only for those that occur."""
 _OUR_COLUMN = re.compile(r"[px]\d+|episode|step")
 
@@ -71,6 +71,10 @@ def _plays(history: History) -> pd.DataFrame:
     columns = {"episode": history.episode + 1} if history.episode[-1] > history.episode[0] else {}
     table = pd.DataFrame(columns | {"step": history.clock + 1})
     for player, moves in zip(history.players, history.moves.T, strict=True):
+        if player.name.casefold() in ("episode", "step"):
+            raise InputError(
+                f"A player called '{player.name}' would clash with that column. Rename the player."
+            )
         table[player.name] = pd.Categorical.from_codes(moves, pd.Index(player.actions))
     given = pd.DataFrame(history.given).rename(columns=lambda j: f"x{j + 1}")
     return pd.concat(
@@ -85,8 +89,8 @@ def _payoffs(history: History, truth: Truth, player: int) -> pd.DataFrame:
     else:
         assert truth.table is not None
         shape = [1 if i == player else len(who.actions) for i, who in enumerate(history.players)]
-        if math.prod(shape) <= MOST_SITUATIONS:
-            situations: Ints = np.indices(shape).reshape(len(shape), -1).T
+        if math.prod(shape) <= MAX_SITUATIONS:
+            situations = joint_actions(shape)
         else:
             situations = situations_met(history, player, np.arange(len(history)))[0]
         payoffs = truth.table(player, situations)

@@ -1,28 +1,33 @@
-"""True payoffs, read from a table to score against.
+"""True payoffs, read from a table to score against or to play.
 
 A *long* table has the columns `player`, `action` and `payoff`, and the others' actions in a column for each
 or in `situation`. A *wide* one has a row for each game, and a column for each joint action and player.
 """
 
+import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from pie_dist.arrays import Floats, Ints
+from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.files.formats import Source, read_table
 from pie_dist.files.selection import Key, describe_group, grouping
 from pie_dist.files.spelling import fold
 from pie_dist.files.table import Table
 from pie_dist.games.game import Game, Truth
-from pie_dist.games.history import MISSING, History
+from pie_dist.games.history import MISSING, History, Player
+from pie_dist.games.normal_form import NormalForm
+from pie_dist.games.stage import joint_actions, numbered
 from pie_dist.games.states import describe, situations_met
 
 _LONG = ("player", "action", "payoff")
 Entry = tuple[str, ...]
-"""A player, its action and the situation, as folded text."""
+"""A player, its action and the situation, as folded text. See `_situation_key`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +56,7 @@ class TruthTable:
         rows = self.groups.get(_folded(key[name] for name in self.by))
         if rows is None:
             raise InputError(f"{self.field} has no row for {describe_group(key)}. Add its payoffs.")
-        table = self.table.filter(rows)
-        entries = _long(table, history) if all(name in table for name in _LONG) else _wide(table, history)
+        entries = _entries(self.table.filter(rows), history)
         if history.given is not None:
             features = [f"x{j + 1}" for j in range(history.given.shape[1])]
             vectors = [self._payoffs(entries, history, i, features) for i in history.learned]
@@ -71,16 +75,81 @@ class TruthTable:
     ) -> Floats:
         """(situations, actions). An action that is never played needs no payoff."""
         who = history.players[player]
-        played = who.taken[np.unique(history.moves[:, player])].any(axis=0)
-        name, actions = fold(who.name), _folded(who.actions)
-        rows = [[entries.get((name, a, s), np.nan) for a in actions] for s in _folded(situations)]
-        payoffs = np.array(rows).reshape(len(situations), len(actions))
-        for s, a in np.argwhere(np.isnan(payoffs) & played)[:1]:
-            raise InputError(
-                f"{self.field} has no payoff for player '{who.name}', action '{who.actions[a]}', situation "
-                f"'{situations[s]}'. Add it, with the names that the data use."
-            )
-        return payoffs
+        played = np.asarray(who.taken[np.unique(history.moves[:, player])].any(axis=0))
+        return _look_up(entries, who, situations, played, self.field)
+
+
+def read_truth_game(path: Path) -> NormalForm:
+    """The one game in a table that has every payoff. Players and actions come in the table's order."""
+    table = read_table(path, _LONG)
+    players = _long_players(table) if _is_long(table) else _wide_players(table)
+    shape = [len(who.actions) for who in players]
+    if math.prod(shape) > len(table) * len(table.names):
+        raise InputError(
+            f"{path} is too short for a game of {' × '.join(map(str, shape))} actions. Give every payoff."
+        )
+    history = replace(History.from_moves(np.zeros((1, len(players))), shape), players=players)
+    entries, payoffs = _entries(table, history), []
+    for i, who in enumerate(players):
+        rest = [1 if j == i else count for j, count in enumerate(shape)]
+        situations = [describe(history, i, each) for each in joint_actions(rest)]
+        own = _look_up(entries, who, situations, np.ones(shape[i], dtype=bool), str(path))
+        payoffs.append(own.reshape(*rest, -1).swapaxes(i, -1)[..., 0])
+    return NormalForm.from_table(path.name, np.array(payoffs), players)
+
+
+def _is_long(table: Table) -> bool:
+    return all(name in table for name in _LONG)
+
+
+def _entries(table: Table, history: History) -> dict[Entry, float]:
+    return _long(table, history) if _is_long(table) else _wide(table, history)
+
+
+def _look_up(
+    entries: dict[Entry, float], who: Player, situations: list[str], needed: Flags, field: str
+) -> Floats:
+    """(situations, actions), with NaN for a missing payoff of an action that is not `needed`."""
+    name, actions = fold(who.name), _folded(who.actions)
+    rows = [[entries.get((name, a, s), np.nan) for a in actions] for s in map(_situation_key, situations)]
+    payoffs = np.array(rows).reshape(len(situations), len(actions))
+    for s, a in np.argwhere(np.isnan(payoffs) & needed)[:1]:
+        raise InputError(
+            f"{field} has no payoff for player '{who.name}', action '{who.actions[a]}', situation "
+            f"'{situations[s]}'. Add it, with the names used elsewhere."
+        )
+    return payoffs
+
+
+def _situation_key(situation: str) -> str:
+    """The same text in whichever order the other players are listed."""
+    return " & ".join(sorted(fold(situation).split(" & ")))
+
+
+def _long_players(table: Table) -> tuple[Player, ...]:
+    players, actions = (table.column(name, "truth").labels() for name in _LONG[:2])
+    actions_of: dict[int, dict[str, None]] = {}
+    for player, action in zip(players.codes.tolist(), actions.codes.tolist(), strict=True):
+        if MISSING not in (player, action):
+            actions_of.setdefault(player, {})[actions.names[action]] = None
+    if len(actions_of) < 2:
+        raise InputError(f"{table.origin.name} names fewer than two players. Give every player's payoffs.")
+    return tuple(Player(players.names[i], tuple(own)) for i, own in actions_of.items())
+
+
+def _wide_players(table: Table) -> tuple[Player, ...]:
+    headings = [words for name in table.names if len(words := _words(name)) > 2]
+    if not headings:
+        raise _not_payoffs(table)
+    if len(table) > 1:
+        raise InputError(f"{table.origin.name} holds {len(table)} games, one in each row. Keep one row.")
+    [(n_words, _)] = Counter(map(len, headings)).most_common(1)
+    by_place = zip(*(words for words in headings if len(words) == n_words), strict=True)
+    *actions, names = (tuple(dict.fromkeys(words)) for words in by_place)
+    if len(names) != len(actions):
+        raise _not_payoffs(table)
+    in_order = numbered("p", len(names))
+    return tuple(map(Player, in_order if set(_folded(names)) == set(in_order) else names, actions))
 
 
 def _long(table: Table, history: History) -> dict[Entry, float]:
@@ -97,7 +166,8 @@ def _long(table: Table, history: History) -> dict[Entry, float]:
     entries: dict[Entry, float] = {}
     payoffs = column.numbers()
     for row in np.flatnonzero(~np.isnan(payoffs)).tolist():
-        if entries.setdefault((players[row], actions[row], situations[row]), payoffs[row]) != payoffs[row]:
+        entry = (players[row], actions[row], _situation_key(situations[row]))
+        if entries.setdefault(entry, payoffs[row]) != payoffs[row]:
             raise column.error(row, "an earlier row gives this player, action and situation another payoff.")
     return entries
 
@@ -107,21 +177,30 @@ def _wide(table: Table, history: History) -> dict[Entry, float]:
     names = [who.name for who in history.players]
     entries = {}
     for heading in table.names:
-        *moves, paid = re.split(r"[_ ]+", heading)
+        *moves, paid = _words(heading)
         if (i := _position(paid, names)) == MISSING:
             i = _position(paid, [f"p{k + 1}" for k in range(len(names))])
         if len(moves) != len(names) or i == MISSING:
             continue
         joint = np.array([_position(m, who.actions) for m, who in zip(moves, history.players, strict=True)])
         if MISSING not in joint:
-            entry = (names[i], history.players[i].actions[joint[i]], describe(history, i, joint))
-            entries[_folded(entry)] = table.column(heading, "truth").numbers()[0]
+            own = _folded([names[i], history.players[i].actions[joint[i]]])
+            entry = (*own, _situation_key(describe(history, i, joint)))
+            entries[entry] = table.column(heading, "truth").numbers()[0]
     if not entries or len(table) > 1:
-        raise InputError(
-            f"{table.origin.prefix}truth: {table.origin.name} is not a payoff table. It needs the columns "
-            "player, action, situation and payoff, or one row for each game with columns such as r1_c2_p1."
-        )
+        raise _not_payoffs(table, f"{table.origin.prefix}truth: ")
     return entries
+
+
+def _words(heading: str) -> list[str]:
+    return re.split(r"[_ ]+", heading)
+
+
+def _not_payoffs(table: Table, field: str = "") -> InputError:
+    return InputError(
+        f"{field}{table.origin.name} is not a payoff table. It needs the columns player, action, situation "
+        "and payoff, or one row for each game with columns such as r1_c2_p1."
+    )
 
 
 def _position(word: str, names: Sequence[str]) -> int:

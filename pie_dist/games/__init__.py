@@ -1,1 +1,1 @@
-"""Histories, states, synthetic families and equilibria."""
+"""Histories, states, synthetic games, the behaviours that play them, and equilibria."""

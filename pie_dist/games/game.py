@@ -9,6 +9,7 @@ import numpy as np
 from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.games.history import History
+from pie_dist.games.stage import StageGame
 
 StateName = Literal["given", "beliefs", "history"]
 PayoffTable = Callable[[int, Ints], Floats]
@@ -50,17 +51,44 @@ class Game:
 
 
 class Family(Protocol):
-    """A kind of synthetic game. Its constructor's arguments are the fields of a spec's `games` block.
+    """A kind of game that plays itself. Its constructor's arguments are settings of a spec's `games` block.
 
     The constructor raises `InputError` for a game past the family's limits. A family may also have
     `n_values`, about how many numbers one game and its states hold, from which tasks declare their memory;
-    and `given_states = True`, which tells a sweep that α plays no part.
+    `given_states = True`, which tells a sweep that α plays no part; and `player_names`.
     """
 
     @property
     def players(self) -> int: ...
 
     def generate(self, rng: np.random.Generator) -> Game: ...
+
+
+class PayoffFamily(Protocol):
+    """A kind of game that any behaviour can play. It may be a `Family` too.
+
+    `actions` counts each player's actions, so that a game too large is refused before it is drawn. It may
+    also have `player_names`, and `n_payoffs`, about how many numbers its stage game holds.
+    """
+
+    @property
+    def players(self) -> int: ...
+
+    @property
+    def actions(self) -> int | tuple[int, ...]: ...
+
+    def draw_payoffs(self, rng: np.random.Generator) -> StageGame: ...
+
+
+class Behaviour(Protocol):
+    """How players choose. Its constructor's arguments are settings of a spec's `games` block.
+
+    It may also have a method `n_values(n_actions, episodes)`, which says about how many numbers it holds
+    while it plays, and raises `InputError` for a game past its limits.
+    """
+
+    def play(self, game: StageGame, episodes: int, length: int, rng: np.random.Generator) -> Ints:
+        """(episodes, length, players): the moves. The payoffs of `game` lie between 0 and 1."""
 
 
 def check_size(n_values: int, remedy: str) -> None:

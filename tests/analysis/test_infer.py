@@ -8,9 +8,11 @@ from benchmarks.bench_infer import coverage
 from pie_dist import InputError, Logit, infer, read_history
 from pie_dist.analysis import resampling
 from pie_dist.analysis.comparison import candidates, compare
+from pie_dist.games.behaviours.beliefs import Beliefs
 from pie_dist.games.equilibria import pure_equilibria
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.game import Game
+from pie_dist.games.simulation import Simulation
 from pie_dist.scoring.splits import hold_out
 from tests.support import SHARED, needs_shared
 
@@ -126,12 +128,19 @@ def test_a_learner_that_does_not_apply_says_why():
 
 
 def test_intervals_cover_the_truth_for_quantal_players():
-    family = Matrix(players=3, actions=2, response="quantal")
+    family = Simulation(Matrix, Beliefs, {"players": 3, "actions": 2, "response": "quantal"})
     assert coverage(family, 15, np.random.default_rng(0), draws=60) >= 0.9
 
 
 def test_intervals_cover_the_truth_for_exact_best_responders():
-    assert coverage(Matrix(players=3, actions=2, episodes=20), 6, np.random.default_rng(0)) >= 0.85
+    assert (
+        coverage(
+            Simulation(Matrix, Beliefs, {"players": 3, "actions": 2, "episodes": 20}),
+            6,
+            np.random.default_rng(0),
+        )
+        >= 0.85
+    )
 
 
 def test_small_samples_of_a_long_history_give_intervals_of_the_same_width(monkeypatch):

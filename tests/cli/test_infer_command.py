@@ -12,8 +12,10 @@ from pie_dist.cli.simulate import simulate
 from pie_dist.files.nfg import nfg_text
 from pie_dist.files.output import write_csv
 from pie_dist.files.simulated import write_game
+from pie_dist.games.behaviours.beliefs import Beliefs
 from pie_dist.games.families import FAMILIES
 from pie_dist.games.families.matrix import Matrix
+from pie_dist.games.simulation import Simulation
 from pie_dist.registry import load_class
 from pie_dist.report.payoff_summary import verdict
 from pie_dist.report.payoffs import write_inference
@@ -53,7 +55,7 @@ def test_given_states_and_their_payoff_vectors_make_the_round_trip(tmp_path):
     assert set(result.players["intervals"]) == {"consistent set"}
 
 
-@pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"linear", "matrix"}))
+@pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"linear", "matrix", "table", "security"}))
 def test_other_families_write_plays_that_can_be_read(family, tmp_path):
     pie("simulate", family, "--players", 3, "--out", tmp_path / "g.csv")
     plays = tmp_path / ("g-plays.csv" if family == "ids" else "g.csv")
@@ -130,7 +132,9 @@ def test_each_setting_of_what_simulate_writes_is_an_option(family):
 @pytest.mark.parametrize("name", ["g.csv", "g-truth.csv"])
 def test_simulate_replaces_a_simulation_but_no_other_data(name, tmp_path):
     for players in (3, 2):
-        game = Matrix(players=players, episodes=2).generate(np.random.default_rng(0))
+        game = Simulation(Matrix, Beliefs, {"players": players, "episodes": 2}).generate(
+            np.random.default_rng(0)
+        )
         write_game(game, tmp_path / "g.csv")
     (tmp_path / name).write_text("round,us,them\n")
     with pytest.raises(InputError, match=f"{name} holds other data"):

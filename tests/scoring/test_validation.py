@@ -5,8 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from pie_dist import SVM, Game, History, Logit
+from pie_dist.games.behaviours.beliefs import Beliefs
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
+from pie_dist.games.simulation import Simulation
 from pie_dist.learners.baselines import LastAction, MostFrequent
 from pie_dist.scoring.evaluation import Evaluation, Method, Outcome
 from pie_dist.scoring.splits import cross_validation_splits, hold_out
@@ -49,7 +51,7 @@ def test_a_tuner_sees_neither_the_truth_nor_the_held_out_steps():
 
 
 def test_held_out_moves_do_not_shape_a_fit():
-    game = Matrix(noise=0.2).generate(np.random.default_rng(0))
+    game = Simulation(Matrix, Beliefs, {"noise": 0.2}).generate(np.random.default_rng(0))
     before = outcome_of(Logit(), game)
     game.history.moves[-game.held_out :] = 0
     after = outcome_of(Logit(), game)
@@ -111,7 +113,10 @@ def test_the_best_score_is_the_first_among_those_that_scored_most():
 @pytest.mark.parametrize("true_alpha", [0.5, 0.9])
 def test_tuning_logit_by_likelihood_finds_the_players_discount(true_alpha):
     rng, alphas = np.random.default_rng(11), np.arange(0.3, 1.01, 0.05)
-    games = [for_tuning(Matrix(noise=0.1, true_alpha=true_alpha).generate(rng)) for _ in range(10)]
+    games = [
+        for_tuning(Simulation(Matrix, Beliefs, {"noise": 0.1, "true_alpha": true_alpha}).generate(rng))
+        for _ in range(10)
+    ]
     scores = [
         Score.of(
             (o for game in games for o in cross_validate(Method(Logit(), a), game, range(3), 3)),

@@ -1,15 +1,17 @@
 """Sparse α-IDS games, with rate profiles from the mixture model and plays drawn from those rates."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from pie_dist.arrays import Floats
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game, Truth, check_size
-from pie_dist.games.history import History
+from pie_dist.games.history import History, Player
 from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.stage import StageGame, Terms, numbered
 from pie_dist.settings import Count, Several, Share
 
 
@@ -17,10 +19,10 @@ from pie_dist.settings import Count, Several, Share
 class Interdependent:
     """Each player takes risk from `parents` others, and is indifferent at a known interior profile.
 
-    A rate profile is uniform on the `true_epsilon`-equilibria or, with probability `noise`, on the rest.
-    Each episode starts with a new profile, and each later step takes a new one with probability `redraw`.
-    At 1 the profiles are independent, and beliefs have nothing to predict. `held_out` steps come on top of
-    the `length` steps to learn from.
+    Without a behaviour, a rate profile is uniform on the `true_epsilon`-equilibria or, with probability
+    `noise`, on the rest. Each episode starts with a new profile, and each later step takes a new one with
+    probability `redraw`. At 1 the profiles are independent, and beliefs have nothing to predict. `held_out`
+    steps come on top of the `length` steps to learn from.
     """
 
     players: Several = 5
@@ -31,6 +33,9 @@ class Interdependent:
     episode_length: Count = 40
     redraw: Share = 1.0
     held_out: Count = 500
+
+    actions: ClassVar[int] = 2
+    play_settings: ClassVar[tuple[str, ...]] = ("true_epsilon", "redraw")
 
     def __post_init__(self) -> None:
         if self.parents >= self.players:
@@ -43,6 +48,10 @@ class Interdependent:
     @property
     def n_values(self) -> int:
         return (4 * (self.length + self.held_out) + self.players) * self.players
+
+    @property
+    def n_payoffs(self) -> int:
+        return self.players * (self.players + (self.parents + 2) * 2 ** min(self.parents, 64))
 
     def draw_game(self, rng: np.random.Generator) -> SecurityGame:
         """q is uniform on [0.2, 0.8], and risk moves Δ up or down by 50% to 100% of the costs' span."""
@@ -57,6 +66,12 @@ class Interdependent:
         equilibrium = rng.uniform(0.25, 0.75, n)
         return replace(risks, intercept=-slope * risks.gaps(equilibrium), slope=slope)
 
+    def draw_payoffs(self, rng: np.random.Generator) -> StageGame:
+        game = self.draw_game(rng)
+        terms = Terms.of([_by_parents(game, i) for i in range(self.players)], np.array(game.parents)[:, None])
+        players = tuple(Player(name, ("abstain", "invest")) for name in numbered("p", self.players))
+        return StageGame(players, terms, transfer=game.transfer)
+
     def generate(self, rng: np.random.Generator) -> Game:
         from pie_dist.games.ids.sampling import draw_mixture
 
@@ -66,10 +81,18 @@ class Interdependent:
         is_new = (clock == 0) | (rng.random(len(clock)) < self.redraw)
         rates = draw_mixture(game, int(is_new.sum()), self.noise, rng)[np.cumsum(is_new) - 1]
         history = replace(
-            History.from_rates(rates, [f"p{i + 1}" for i in range(self.players)]),
+            History.from_rates(rates, numbered("p", self.players)),
             moves=(rng.random(rates.shape) < rates).astype(np.int32),
             episode=np.cumsum(clock == 0) - 1,
             clock=clock,
             independent=self.redraw == 1,
         )
         return Game(history, "beliefs", Truth(table=game.payoff_table, transfer=game.transfer), self.held_out)
+
+
+def _by_parents(game: SecurityGame, player: int) -> Floats:
+    """(1, moves of the first parent, …, moves of the last, actions): the player's payoffs."""
+    shape = (2,) * len(game.parents[player])
+    situations = np.zeros((2 ** len(shape), game.n_players), dtype=np.int8)
+    situations[:, game.parents[player]] = list(np.ndindex(shape))
+    return game.payoff_table(player, situations).T.reshape(1, *shape, 2)

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from pie_dist.arrays import Floats, Ints
+from pie_dist.games.behaviours.choice import add_noise
 from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History
 from pie_dist.settings import Count, Several, Share
@@ -41,8 +42,7 @@ class Linear:
         coef = _positive_directions(rng, (self.players, self.actions, dimension))
         given = _positive_directions(rng, (n_steps, dimension))
         moves = np.concatenate([self._best_responses(coef, block) for block in _blocks(given)])
-        lapses = rng.random(moves.shape) < self.noise
-        moves[lapses] = rng.integers(self.actions, size=lapses.sum())
+        add_noise(moves, self.actions, self.noise, rng)
         history = replace(History.from_moves(moves, self.actions), given=given, independent=True)
         return Game(history, "given", Truth(coef=coef), self.held_out)
 
