@@ -18,6 +18,7 @@ from pie_dist.games.states import describe, situations_met
 
 MAX_SITUATIONS = 10_000
 """With more situations than this, true payoffs are written only for those that occur."""
+_NUMBER = re.compile(r"[-+.\d]+")
 _OUR_COLUMN = re.compile(r"[px]\d+|episode|step")
 
 
@@ -103,12 +104,15 @@ def _payoffs(history: History, truth: Truth, player: int) -> pd.DataFrame:
 
 
 def _layout(history: History, state: str, truth: Path | None) -> list[str]:
+    # Actions that are named by numbers would otherwise be refused as a continuous variable, if there are many.
+    counts = [len(who.actions) for who in history.players if any(map(_NUMBER.fullmatch, who.actions))]
     options = {
         "players": ",".join(player.name for player in history.players),
         "time": "step",
         "episode": "episode" if history.episode[-1] > history.episode[0] else "",
         "environment": ",".join(history.environment_names),
         "given": "" if history.given is None else "x*",
+        "bins": str(max(counts, default="")),
         "state": state if state == "history" else "",
         "truth": str(truth or ""),
     }

@@ -142,13 +142,17 @@ def test_each_setting_of_a_behaviour_is_an_option(behaviour):
     "arguments",
     [
         "table --payoffs g.nfg --behaviour ewa --true-delta 1 --habit 1",
+        "table --payoffs prices.nfg --response quantal --episodes 200",
         "security --guards 2 --zero-sum true --behaviour regret_matching",
     ],
 )
 def test_the_command_that_simulate_prints_runs_on_named_players(arguments, tmp_path):
     (tmp_path / "g.nfg").write_text(OUTCOMES)
+    prices = " ".join(f'"{k + 0.5}"' for k in range(15))
+    payoffs = " ".join(map(str, np.random.default_rng(0).random(60)))
+    (tmp_path / "prices.nfg").write_text(f'NFG 1 R "" {{ "1" "2" }} {{ {{ {prices} }} 2 }} {payoffs}')
     printed = pie("simulate", *arguments.split(), "--out", "g.csv", cwd=tmp_path).stdout
     pie(*shlex.split(printed.splitlines()[-1])[1:], "--learner", "logit", "--draws", 0, cwd=tmp_path)
     scores = pd.read_csv(tmp_path / "g-payoffs" / "scores.csv").query("learner == 'logit'")
-    assert list(scores["player"]) == list(pd.read_csv(tmp_path / "g.csv"))[2:]
+    assert list(scores["player"].astype(str)) == list(pd.read_csv(tmp_path / "g.csv"))[2:]
     assert scores["pcc_identified"].min() > 0.6

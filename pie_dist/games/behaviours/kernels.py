@@ -1,6 +1,7 @@
 """The compiled loops of play. All episodes advance together, and moves are (episodes, length, players).
 
-Arrays of (episodes, players, actions) are as wide as the player with the most actions needs.
+Arrays of (episodes, players, actions) are as wide as the player with the most actions needs. The order
+of the random draws is fixed, even of those that go unused, since it decides which game a seed gives.
 """
 
 import math
@@ -11,6 +12,7 @@ from pie_dist.arrays import Floats, Ints, kernel
 from pie_dist.games.behaviours.choice import Choice
 from pie_dist.games.stage import Terms
 
+_OPEN = -1
 _TIE = 1e-12
 """Scores this close differ only by rounding."""
 
@@ -26,6 +28,7 @@ def play_by_attractions(
     n_actions, experience = terms.n_actions, 0.0
     for step in range(length):
         latest = moves[step]
+        _lapse(n_actions, choice.noise if step else 1.0, choice.common_multiple, rng, latest)
         _choose(worth, n_actions, choice, traces, step, rng, latest)
         _pay(terms, latest, paid)
         experience = alpha * experience + 1
@@ -50,6 +53,7 @@ def play_by_regrets(
     n_actions, experience = terms.n_actions, 0.0
     for step in range(length):
         latest = moves[step]
+        _lapse(n_actions, choice.noise if step else 1.0, choice.common_multiple, rng, latest)
         _choose(worth, n_actions, choice, traces, step, rng, latest)
         _pay(terms, latest, paid)
         experience = alpha * experience + 1
@@ -68,6 +72,21 @@ def play_by_regrets(
 
 
 @kernel
+def _lapse(
+    n_actions: Ints, noise: float, common_multiple: int, rng: np.random.Generator, moves: Ints
+) -> None:
+    """Set each of `moves`, (episodes, players), at random with probability `noise`, and else to `_OPEN`."""
+    for e in range(len(moves)):
+        for i in range(len(n_actions)):
+            moves[e, i] = 0 if rng.random() < noise else _OPEN
+    uniform = rng.integers(0, common_multiple, moves.size)
+    for e in range(len(moves)):
+        for i in range(len(n_actions)):
+            if moves[e, i] != _OPEN:
+                moves[e, i] = uniform[e * len(n_actions) + i] % n_actions[i]
+
+
+@kernel
 def _choose(
     worth: Floats,
     n_actions: Ints,
@@ -77,34 +96,33 @@ def _choose(
     rng: np.random.Generator,
     moves: Ints,
 ) -> None:
-    """Fill `moves`, (episodes, players), and bring `traces` up to date. The order of draws fixes seeds' games."""
-    quantal, precision, epsilon, noise, habit, memory, leanings, common_multiple = choice
-    lapses = rng.random(moves.shape)
-    uniform = rng.integers(0, common_multiple, moves.shape)
+    """Fill the open `moves`, and bring `traces` up to date."""
+    quantal, precision, epsilon, _, habit, memory, leanings, _ = choice
     share = 1 / (step + 1) if memory == 1 or not habit else (1 - memory) / (1 - memory ** (step + 1.0))
-    scores = np.empty(worth.shape[2])
-    for e in range(moves.shape[0]):
-        for i in range(moves.shape[1]):
+
+    def score(e: int, i: int, a: int) -> float:
+        return precision * worth[e, i, a] + habit * traces[e, i, a] + leanings[e, i, a]
+
+    for e in range(len(moves)):
+        for i in range(len(n_actions)):
             best_score = best_worth = -np.inf
             for a in range(n_actions[i]):
-                scores[a] = precision * worth[e, i, a] + habit * traces[e, i, a] + leanings[e, i, a]
-                best_score, best_worth = max(best_score, scores[a]), max(best_worth, worth[e, i, a])
+                best_score, best_worth = max(best_score, score(e, i, a)), max(best_worth, worth[e, i, a])
             good_enough = best_score - (1 - epsilon) * best_worth - _TIE
             move, highest = 0, -np.inf
             for a in range(n_actions[i]):
                 luck = rng.random()
                 if quantal:  # The first of exponential clocks with rates exp(score) is a softmax draw.
-                    rank = math.log(1 - luck) * math.exp(best_score - scores[a])
+                    rank = math.log(1 - luck) * math.exp(best_score - score(e, i, a))
                 else:
-                    rank = (scores[a] >= good_enough) + luck
+                    rank = (score(e, i, a) >= good_enough) + luck
                 if rank > highest:
                     move, highest = a, rank
-            if step == 0 or lapses[e, i] < noise:
-                move = uniform[e, i] % n_actions[i]
-            moves[e, i] = move
+            if moves[e, i] == _OPEN:
+                moves[e, i] = move
             if habit:
                 for a in range(n_actions[i]):
-                    traces[e, i, a] = _blend(traces[e, i, a], 1.0 if a == move else 0.0, share)
+                    traces[e, i, a] = _blend(traces[e, i, a], 1.0 if a == moves[e, i] else 0.0, share)
 
 
 @kernel
