@@ -43,7 +43,7 @@ def main(folder: Path, seed: int, repeats: int) -> None:
         folds = list(KFold(5).split(train))
         return {"accuracy": np.mean([score(repeat, config["C"], folds) for repeat in range(repeats)])}
 
-    with connected(None, []):
+    with connected(None):
         import ray
         from ray import tune
         from ray.air.integrations.mlflow import MLflowLoggerCallback

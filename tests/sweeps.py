@@ -1,6 +1,7 @@
 """Writing, starting and checking sweeps."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -8,10 +9,9 @@ import sys
 import time
 
 import pandas as pd
+import psutil
 
-from pie_dist.sweep.own_code import importable
-from pie_dist.sweep.plan import make_plan
-from pie_dist.sweep.spec import read_spec
+from pie_dist.sweep.folder_identity import ID_FILE
 from tests.support import ROOT
 
 METRICS = ["pcc", "pcc_identified", "nscc", "accuracy", "auc", "fit_seconds"]
@@ -24,11 +24,6 @@ def write_spec(folder, name="spec", /, **document):
         shutil.copy(ROOT / "tests/own_code.py", folder)
     (folder / f"{name}.yaml").write_text(json.dumps(document))
     return folder / f"{name}.yaml"
-
-
-def plan_of(path):
-    with importable(path.parent):
-        return make_plan(read_spec(path))
 
 
 def start_pie(*arguments, **options):
@@ -44,6 +39,21 @@ def wait_for(condition, seconds=300):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return value
+
+
+def descendants(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def alive(processes):
+    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+
+
+def at_startup(folder, source):
+    """The variables with which every Python process first runs `source`."""
+    (folder / "startup").mkdir()
+    (folder / "startup/sitecustomize.py").write_text(source)
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder / "startup"), str(ROOT)])}
 
 
 def parts(out, kind):
@@ -77,7 +87,10 @@ def assert_logged_once(out, uri):
     client = MlflowClient(uri)
     sweep = json.loads((out / "store/format.json").read_text())["id"]
     experiments = [each.experiment_id for each in client.search_experiments()]
-    (parent,) = client.search_runs(experiments, f"tags.`pie.sweep` = '{sweep}'")
+    condition = f"tags.`pie.sweep` = '{sweep}'"
+    if (id_file := out / "store" / ID_FILE).exists():  # A fetched folder has none: the cluster's was logged.
+        condition += f" and tags.`pie.folder` = '{id_file.read_text().split()[0]}'"
+    (parent,) = client.search_runs(experiments, condition)
     children = client.search_runs(experiments, f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
     assert "RUNNING" not in {run.info.status for run in [parent, *children]}
     kinds = {

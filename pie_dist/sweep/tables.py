@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 
 from pie_dist.scoring.names import METRICS
 from pie_dist.sweep.plan import as_column
-from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store, whole_file
+from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store
 
 _MEASURED = ("game_seed", *METRICS, "node", "status", "message")
 _STORED = ("chosen", *_MEASURED)
@@ -30,9 +31,9 @@ class Counts:
     stale: int
 
 
-def write_tables(store: Store, manifest: Manifest) -> Counts:
+def write_tables(store: Store, manifest: Manifest, folder: Path) -> Counts:
     """Write results, trials and payoffs of the current cells, and set every other fit aside as stale."""
-    folder, cells = store.folder, manifest.cells
+    cells = manifest.cells
     types = _column_types([cell.columns for cell in cells])
     results = (_results(cell, _current(store, cell, _STORED), types) for cell in cells)
     n_fits = _write(folder / "results.parquet", results)
@@ -44,11 +45,6 @@ def write_tables(store: Store, manifest: Manifest) -> Counts:
     return Counts(
         n_fits, status.filter(pc.field("status") == "failed").num_rows, int(sum(failed > 0)), n_stale
     )
-
-
-def remove_tables(folder: Path) -> None:
-    for name in ("results", "trials", "payoffs", "stale"):
-        (folder / f"{name}.parquet").unlink(missing_ok=True)
 
 
 def trial_rows(store: Store, cell: CellRecord) -> list[dict[str, Any]]:
@@ -128,44 +124,49 @@ def _stale(store: Store, cells: Sequence[CellRecord]) -> Iterator[pa.Table]:
     for cell in ever:
         fits = store.read("fits", cell.fits, _STORED)
         fits = fits.filter(pc.field("number") >= n_current.get(cell.fits, 0))
-        table = _results(cell, fits, types)
-        yield table.append_column("store_key", pa.repeat(cell.fits, len(table)))
+        if len(fits):
+            table = _results(cell, fits, types)
+            yield table.append_column("store_key", pa.repeat(cell.fits, len(table)))
 
 
 def _write(path: Path, tables: Iterable[pa.Table], unless_empty: bool = False) -> int:
     n_rows, writer, waiting = 0, None, []
-    with whole_file(path) as file:
+    with ExitStack() as stack:
         for table in tables:
-            writer = writer or pq.ParquetWriter(file, table.schema)
+            writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))
             waiting.append(table)
             if (n_rows + len(table)) // _ROW_GROUP > n_rows // _ROW_GROUP:
                 writer.write_table(pa.concat_tables(waiting))
                 waiting = []
             n_rows += len(table)
-        if writer is not None:
-            with writer:
-                if waiting:
-                    writer.write_table(pa.concat_tables(waiting))
+        if writer and waiting:
+            writer.write_table(pa.concat_tables(waiting))
     if unless_empty and not n_rows:
-        path.unlink()
+        path.unlink(missing_ok=True)
     return n_rows
 
 
 def _column_types(records: Sequence[Mapping[str, Any]]) -> dict[str, pa.DataType]:
     """One type for each column: its values' own where they agree, and otherwise text."""
     seen: dict[str, set[type]] = {}
+    largest: dict[str, int] = {}
     for record in records:
         for name, value in record.items():
             seen.setdefault(name, set()).update([] if value is None else [type(value)])
+            if isinstance(value, int):
+                largest[name] = max(largest.get(name, 0), abs(value))
 
-    def common(kinds: set[type]) -> pa.DataType:
+    def common(kinds: set[type], largest_integer: int) -> pa.DataType:
+        # Arrow refuses an integer that its column cannot hold exactly.
+        if largest_integer >= (2**63 if kinds == {int} else 2**53):
+            return pa.string()
         if kinds == {bool}:
             return pa.bool_()
         if kinds == {int}:
             return pa.int64()
         return pa.float64() if kinds <= {int, float} else pa.string()
 
-    return {name: common(kinds) for name, kinds in seen.items()}
+    return {name: common(kinds, largest.get(name, 0)) for name, kinds in seen.items()}
 
 
 def _scalar(value: Any, kind: pa.DataType) -> pa.Scalar:
