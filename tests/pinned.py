@@ -9,10 +9,13 @@ import numpy as np
 
 from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Simulation, Truth
 from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.families.cournot import Cournot
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.families.routing import Routing
+from pie_dist.games.families.security import Security
+from pie_dist.games.families.table import Table
 from pie_dist.games.history import Player
 from pie_dist.learners.baselines import LastAction, MostFrequent
 from pie_dist.scoring.evaluation import Evaluation, Method
@@ -103,6 +106,9 @@ CASES = {
             for each in ({"noise": 0.2}, {"response": "quantal"}, {"players": 12})
         ),
     ),
+    "Table": partial(generated, Simulation(Table, Beliefs, {"payoffs": "shapley"})),
+    "Security": partial(generated, Simulation(Security, Beliefs, {"guards": 2})),
+    "Cournot": partial(generated, Simulation(Cournot, Beliefs)),
     "Routing": partial(generated, Routing()),
     "Interdependent": partial(generated, Interdependent(redraw=0.3)),
 }

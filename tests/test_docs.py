@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -10,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pie_dist import check_learner
+from pie_dist import check_family, check_learner
 from pie_dist.scoring.evaluation import Evaluation, Method
 from pie_dist.scoring.splits import hold_out
 from pie_dist.sweep.own_code.modules import OwnModules
 from pie_dist.sweep.plan import load_plan
-from tests.support import ROOT
+from tests.support import ROOT, pie
 
 PAGES = sorted([*ROOT.glob("docs/tutorial-*.md"), *ROOT.glob("docs/how-to-*.md")])
 
@@ -41,12 +42,27 @@ def test_links_between_pages_lead_somewhere():
     assert not [link for link in links if not link.exists()]
 
 
-def test_the_examples_of_a_learner_and_a_family_work(tmp_path):
-    page = (ROOT / "docs/extending.md").read_text()
-    for name, source in re.findall(r"^```python\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+@pytest.fixture
+def extending(tmp_path):
+    """The page on extensions, whose example files are written to `tmp_path`."""
+    text = (ROOT / "docs/extending.md").read_text()
+    for name, source in re.findall(r"^```python\n# (\S+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         (tmp_path / name).write_text(source)
+    return text
+
+
+def test_the_examples_of_families_and_a_behaviour_conform_and_play(extending, tmp_path):
+    own = {name: each for path in tmp_path.glob("*.py") for name, each in runpy.run_path(path).items()}
+    check_family(own["Coin"]())
+    check_family(own["Team"]())
+    check_family(own["Team"](), own["Sticky"]())
+    pie(*re.search("^pie (simulate .*)", extending, re.MULTILINE)[1].split(), cwd=tmp_path)
+    assert len((tmp_path / "plays.csv").read_text().splitlines()) == 1001
+
+
+def test_the_examples_of_a_learner_and_a_family_work(extending, tmp_path):
     (tmp_path / "spec.yaml").write_text(
-        "".join(re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+        "".join(re.findall(r"^```yaml\n(.*?)^```", extending, re.DOTALL | re.MULTILINE))
     )
     plan = load_plan(tmp_path / "spec.yaml")
     learner, game = plan.cells[0].learner.cls(), plan.spec.blocks[0].cls().generate(np.random.default_rng(0))

@@ -1,5 +1,6 @@
 """The `payoffs` of the `table` family, from wherever the user keeps them."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def read_payoffs(value: Any, folder: Path, field: str) -> NormalForm:
 
 
 def _read_file(path: Path) -> NormalForm:
-    if not path.suffix and not path.is_file():
+    if not path.suffix and not os.path.isfile(path):  # noqa: PTH113
         raise InputError(
             f"'{path.name}' is neither a file nor a textbook game. {suggest(path.name, TEXTBOOK)}"
         )
