@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import Row, measure, speed_up
 from pie_dist import Logit, Simulation, states
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.behaviours.correlated import Correlated
 from pie_dist.games.behaviours.ewa import ExperienceWeighted
 from pie_dist.games.behaviours.foresight import ForwardLooking
@@ -15,9 +15,9 @@ from pie_dist.games.behaviours.regret_matching import RegretMatching
 from pie_dist.games.families.matrix import Matrix
 
 STEPWISE = {
-    "`beliefs`": (Beliefs, {}),
+    "`beliefs`": (BeliefBased, {}),
     "`beliefs`, quantal, with habit and leanings": (
-        Beliefs,
+        BeliefBased,
         {"response": "quantal", "habit": 2, "leaning": 1},
     ),
     "`ewa`": (ExperienceWeighted, {}),

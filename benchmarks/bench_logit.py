@@ -11,11 +11,11 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Row, Timing, growth, measure, speed_up
 from pie_dist import History, Logit, states
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.simulation import Simulation
-from pie_dist.learners.kernels.design import typical_size
+from pie_dist.learners.logit.design import typical_size
 
 C = 100.0
 ACCURACY = 1e-6
@@ -53,7 +53,7 @@ def responses_to_beliefs(rng):
     history = (
         Simulation(
             Matrix,
-            Beliefs,
+            BeliefBased,
             {"players": 5, "actions": 5, "episodes": 40, "held_out_episodes": 1, "noise": 0.1},
         )
         .generate(rng)

@@ -7,8 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Simulation, Truth
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Simulation, Truth, registry
+from pie_dist.games.behaviours.beliefs import BeliefBased
+from pie_dist.games.behaviours.correlated import Correlated
+from pie_dist.games.behaviours.ewa import ExperienceWeighted
+from pie_dist.games.behaviours.foresight import ForwardLooking
+from pie_dist.games.behaviours.regret_matching import RegretMatching
 from pie_dist.games.families.cournot import Cournot
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
@@ -18,10 +22,11 @@ from pie_dist.games.families.security import Security
 from pie_dist.games.families.table import Table
 from pie_dist.games.history import Player
 from pie_dist.learners.baselines import LastAction, MostFrequent
-from pie_dist.scoring.evaluation import Evaluation, Method
+from pie_dist.learners.method import Method
+from pie_dist.learners.svm import RadialSVM
+from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import cross_validate, for_tuning
-from pie_dist.sweep import revisions
 from pie_dist.sweep.plan import game_seed
 from tests.own_code import Ridge
 
@@ -78,7 +83,7 @@ def generated(*families):
 
 def scored():
     folds = [
-        cross_validate(Method(Ridge, 0.7), for_tuning(games()[name]), [1], 3)
+        cross_validate(Method(Ridge, state={"alpha": 0.7}), for_tuning(games()[name]), [1], 3)
         for name in ("beliefs", "history", "given")
     ]
     return [
@@ -91,6 +96,7 @@ def scored():
 CASES = {
     "scoring": scored,
     "SVM": partial(learned, SVM(), SVM(kernel="rbf")),
+    "RadialSVM": partial(learned, RadialSVM(C=3)),
     "SCA": partial(learned, SCA(), SCA(epsilon=0.8)),
     "CBS": partial(learned, CBS(ess=4000)),
     "Logit": partial(learned, Logit(), Logit(C=1, lapse=0)),
@@ -102,20 +108,30 @@ CASES = {
     "Matrix": partial(
         generated,
         *(
-            Simulation(Matrix, Beliefs, each)
+            Simulation(Matrix, BeliefBased, each)
             for each in ({"noise": 0.2}, {"response": "quantal"}, {"players": 12})
         ),
     ),
-    "Table": partial(generated, Simulation(Table, Beliefs, {"payoffs": "shapley"})),
-    "Security": partial(generated, Simulation(Security, Beliefs, {"guards": 2})),
-    "Cournot": partial(generated, Simulation(Cournot, Beliefs)),
+    "Table": partial(generated, Simulation(Table, BeliefBased, {"payoffs": "shapley"})),
+    "Security": partial(generated, Simulation(Security, BeliefBased, {"guards": 2})),
+    "Cournot": partial(generated, Simulation(Cournot, BeliefBased)),
+    **{
+        behaviour.__name__: partial(generated, Simulation(Matrix, behaviour, {"noise": 0.1} | own))
+        for behaviour, own in [
+            (BeliefBased, {"habit": 2, "leaning": 1}),
+            (ExperienceWeighted, {}),
+            (RegretMatching, {}),
+            (ForwardLooking, {}),
+            (Correlated, {}),
+        ]
+    },
     "Routing": partial(generated, Routing()),
     "Interdependent": partial(generated, Interdependent(redraw=0.3)),
 }
 
 
 def revision_of(name):
-    return [revisions.revision(name), revisions.SCORING]
+    return [registry.revision(name), registry.revision("scoring")]
 
 
 def pins():

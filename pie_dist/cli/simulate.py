@@ -76,8 +76,8 @@ def simulate(
     """Write a synthetic game's data and its true payoffs as files."""
     import numpy as np
 
-    from pie_dist.files.simulated import write_game
     from pie_dist.games.contract import check_game
+    from pie_dist.layouts.simulated import write_game
 
     own = ("family", "out", "behaviour", "seed", "others")
     values = {name: value for name, value in context.params.items() if name not in own and value is not None}
@@ -98,17 +98,15 @@ def simulate(
 
 
 def _simulation(family_name: str, behaviour_name: str | None, values: dict[str, Any]) -> "Simulation":
-    from pie_dist.files.payoffs import read_payoffs
-    from pie_dist.games.behaviours import BEHAVIOURS
-    from pie_dist.games.families import FAMILIES
     from pie_dist.games.families.table import Table
     from pie_dist.games.simulation import Simulation, checked_settings, default_behaviour, settings_of
-    from pie_dist.registry import load_class
+    from pie_dist.layouts.payoffs import read_payoffs
+    from pie_dist.registry import BEHAVIOURS, FAMILIES, load
     from pie_dist.settings import REQUIRED
 
-    family = load_class(family_name, FAMILIES, "FAMILY")
+    family = load(family_name, FAMILIES, "FAMILY")
     behaviour_name = behaviour_name or default_behaviour(family)
-    behaviour = load_class(behaviour_name, BEHAVIOURS, "--behaviour") if behaviour_name else None
+    behaviour = load(behaviour_name, BEHAVIOURS, "--behaviour") if behaviour_name else None
     for name, setting in settings_of(family, behaviour).items():
         if setting.default is REQUIRED and name not in values:
             option = f"--{name} " if family is Table and name == "payoffs" else f"--set {name}="

@@ -75,7 +75,7 @@ def connected(
     A cluster's workers are sent pie_dist, and start in a copy of the folder that `gather` fills. The result says
     whether they have such a folder.
     """
-    with environment(QUIET_RAY | {"HOME": _users_home()}), ExitStack() as stack:
+    with environment(QUIET_RAY | {"HOME": users_home()}), ExitStack() as stack:
         import ray
 
         stack.enter_context(quiet_logs())
@@ -106,6 +106,14 @@ def copy_package(folder: Path) -> str:
     )
 
 
+def users_home() -> str:
+    """Tune and MLflow cannot be imported without a home, though they write nothing there."""
+    try:
+        return str(Path.home())
+    except RuntimeError:
+        return os.devnull
+
+
 def folder_for_sockets() -> str:
     """A folder for temporary files whose path is short enough for Ray's sockets, as a scheduler's seldom is."""
     if os.name == "nt":  # There Ray uses TCP.
@@ -133,7 +141,7 @@ def _embedded(workers: int | None) -> Iterator[None]:
     with janitor.scratch_folder(folder_for_sockets()) as home, environment(local):
         # Without this file in its home, a Ray head asks cloud metadata addresses where it is.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        private = {"HOME": home, USER_HOME: _users_home(), "PYTHONUSERBASE": site.getuserbase()}
+        private = {"HOME": home, USER_HOME: users_home(), "PYTHONUSERBASE": site.getuserbase()}
         # Ray's processes would write their titles over their variables, and so over the mark.
         private |= {janitor.MARK: home, "SPT_NOENV": "1"}
         clusters_enabled, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
@@ -173,13 +181,6 @@ def _joined(address: str, gather: Gather | None) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
-
-
-def _users_home() -> str:
-    try:
-        return str(Path.home())
-    except RuntimeError:
-        return os.devnull  # Tune cannot be imported without a home, though it writes nothing there.
 
 
 def _init(**options: Any) -> None:

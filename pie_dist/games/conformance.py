@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Floats, Ints
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.contract import BrokenContract, check_game
 from pie_dist.games.game import Game, Truth
 from pie_dist.games.history import MISSING
@@ -30,7 +30,7 @@ def check_family(family: Any, behaviour: Any = None, **settings: Any) -> None:
         settings: further settings, as in a spec's block.
     """
     if behaviour is None and default_behaviour(_class_of(family)):
-        behaviour = Beliefs
+        behaviour = BeliefBased
     classes = _class_of(family), behaviour and _class_of(behaviour)
     for name, setting in settings_of(*classes).items():
         for each in (family, behaviour):

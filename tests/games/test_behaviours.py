@@ -10,7 +10,7 @@ from quantecon.game_theory import FictitiousPlay, NormalFormGame
 from scipy.special import logsumexp, softmax
 
 from pie_dist import InputError, StageGame
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.behaviours.correlated import Correlated
 from pie_dist.games.behaviours.ewa import ExperienceWeighted
 from pie_dist.games.behaviours.foresight import ForwardLooking
@@ -72,7 +72,7 @@ def assert_drawn_from(chances, played):
 @pytest.mark.parametrize("n_actions", [(3, 4), (2, 3, 4)])
 def test_best_responders_answer_the_others_joint_moves(n_actions):
     game = random_game(*n_actions, seed=3)
-    moves = play(Beliefs(true_alpha=1), game, 20, 60)
+    moves = play(BeliefBased(true_alpha=1), game, 20, 60)
     for player in range(len(n_actions)):
         expected = discounted_means(paid(game, moves, player)[0], 1.0)
         np.testing.assert_array_equal(moves[:, 1:, player], expected[:, :-1].argmax(axis=2))
@@ -82,7 +82,7 @@ def test_undiscounted_beliefs_are_quantecons_fictitious_play():
     row = (random_game(3, 4).table()[0] + np.eye(3, 4)) / 2
     game = StageGame.from_table([row, 1 - row])
     peer = FictitiousPlay(NormalFormGame(np.moveaxis(game.table(), 0, -1)))
-    moves = play(Beliefs(true_alpha=1), game, 10, 200)
+    moves = play(BeliefBased(true_alpha=1), game, 10, 200)
     assert (moves[:, 100:] != moves[:, 99:-1]).any()
     for episode in moves:
         for player, theirs in enumerate(peer.time_series(200, init_actions=tuple(episode[0].tolist()))):
@@ -93,14 +93,14 @@ def test_undiscounted_beliefs_are_quantecons_fictitious_play():
 def test_fictitious_play_finds_the_minimax_strategies_of_a_zero_sum_game(seed):
     row = random_game(3, 4, seed=seed).table()[0]
     game = StageGame.from_table([row, 1 - row])
-    shares = frequencies(play(Beliefs(true_alpha=1), game, 1, 200_000), game)
+    shares = frequencies(play(BeliefBased(true_alpha=1), game, 1, 200_000), game)
     first, second = nashpy.Game(row).linear_program()
     assert shares.sum(axis=1) == pytest.approx(first, abs=0.02)
     assert shares.sum(axis=0) == pytest.approx(second, abs=0.02)
 
 
 def test_fictitious_play_follows_shapleys_cycle_with_ever_longer_runs():
-    episodes = play(Beliefs(true_alpha=1), textbook("shapley"), 10, 100_000)
+    episodes = play(BeliefBased(true_alpha=1), textbook("shapley"), 10, 100_000)
     moves = next(each for each in episodes if each[0, 0] != each[0, 1])
     changes = np.flatnonzero((moves[1:] != moves[:-1]).any(axis=1))[-8:] + 1
     assert {tuple(each) for each in moves[changes]} == set(permutations(range(3), 2))
@@ -111,13 +111,13 @@ def test_fictitious_play_follows_shapleys_cycle_with_ever_longer_runs():
 
 def test_best_responders_split_a_tie_evenly():
     game = StageGame.from_table(np.zeros((2, 2, 3)))
-    assert frequencies(play(Beliefs(), game, 100, 200), game) == pytest.approx(1 / 6, abs=0.01)
+    assert frequencies(play(BeliefBased(), game, 100, 200), game) == pytest.approx(1 / 6, abs=0.01)
 
 
 def test_ewa_that_counts_forgone_payoffs_in_full_is_beliefs():
     game, shared = random_game(2, 3, 4), {"response": "quantal", "precision": 7, "habit": 1, "noise": 0.1}
     ours = play(ExperienceWeighted(true_delta=1, **shared), game, 20, 30)
-    np.testing.assert_array_equal(ours, play(Beliefs(**shared), game, 20, 30))
+    np.testing.assert_array_equal(ours, play(BeliefBased(**shared), game, 20, 30))
 
 
 def test_pure_reinforcement_never_looks_at_what_other_actions_would_have_paid():
@@ -143,14 +143,14 @@ def test_ewa_players_draw_from_the_softmax_of_attractions_and_habit(delta, habit
 
 def test_best_responders_add_habit_over_precision_to_their_payoffs():
     game = random_game(3, 3, 3)
-    moves = play(Beliefs(habit=2, precision=8, noise=0), game, 100, 20)
+    moves = play(BeliefBased(habit=2, precision=8, noise=0), game, 100, 20)
     payoffs, played = paid(game, moves, 0)
     expected = discounted_means(payoffs, 0.9)[:, :-1]
     swayed = expected + 2 / 8 * discounted_means(played, 0.9)[:, :-1]
     np.testing.assert_array_equal(moves[:, 1:, 0], swayed.argmax(axis=2))
     assert (swayed.argmax(axis=2) != expected.argmax(axis=2)).any()
     with pytest.raises(InputError, match="cannot be 0"):
-        Beliefs(habit=2, precision=0)
+        BeliefBased(habit=2, precision=0)
 
 
 @pytest.mark.parametrize("behaviour", [ExperienceWeighted, ForwardLooking])
@@ -186,7 +186,7 @@ def test_regrets_vanish_so_that_play_nears_the_correlated_equilibria(game):
 
 def test_players_who_ignore_the_future_respond_to_the_last_move():
     game = random_game(3, 2, 4)
-    myopic = Beliefs(true_alpha=0, response="quantal", precision=5, noise=0.1, leaning=1)
+    myopic = BeliefBased(true_alpha=0, response="quantal", precision=5, noise=0.1, leaning=1)
     ours = play(ForwardLooking(true_beta=0, noise=0.1, leaning=1), game, 20, 30)
     np.testing.assert_array_equal(ours, play(myopic, game, 20, 30))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pie_dist import Game, History, Simulation, Truth, check_family
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.contract import BrokenContract
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
@@ -18,7 +18,7 @@ COEF = np.array([[[1.0, 1.0], [0.0, 3.0]], [[0.0, 2.0], [1.0, 0.5]]])
 
 
 def dilemma(rng):
-    return Simulation(Table, Beliefs, {"payoffs": "prisoners_dilemma", "noise": 0.2}).generate(rng)
+    return Simulation(Table, BeliefBased, {"payoffs": "prisoners_dilemma", "noise": 0.2}).generate(rng)
 
 
 def given(rng, coef=COEF):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pie_dist import InputError, states
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.equilibria import pure_equilibria
 from pie_dist.games.families.cournot import Cournot
 from pie_dist.games.families.ids import Interdependent
@@ -28,7 +28,7 @@ def test_linear_players_best_respond_but_for_noise(noise):
 @pytest.mark.parametrize(("players", "epsilon"), [(3, 1.0), (3, 0.8), (12, 1.0)])
 def test_matrix_players_meet_pies_constraints_on_their_beliefs(players, epsilon):
     game = Simulation(
-        Matrix, Beliefs, {"players": players, "true_alpha": 0.7, "true_epsilon": epsilon}
+        Matrix, BeliefBased, {"players": players, "true_alpha": 0.7, "true_epsilon": epsilon}
     ).generate(np.random.default_rng(0))
     rows = states(game.history, 1, "beliefs", alpha=0.7)
     payoffs = rows.X @ game.truth.table(1, rows.situations).T
@@ -37,7 +37,7 @@ def test_matrix_players_meet_pies_constraints_on_their_beliefs(players, epsilon)
 
 
 def test_quantal_players_follow_the_softmax():
-    game = Simulation(Matrix, Beliefs, {"episodes": 400, "response": "quantal", "precision": 5}).generate(
+    game = Simulation(Matrix, BeliefBased, {"episodes": 400, "response": "quantal", "precision": 5}).generate(
         np.random.default_rng(0)
     )
     rows = states(game.history, 0, "beliefs")
@@ -63,7 +63,7 @@ def test_a_game_too_large_is_refused_with_the_limit():
     ],
 )
 def test_a_seed_gives_the_play_that_it_gave_in_the_first_release(family, settings, digest):
-    game = Simulation(family, Beliefs if family is Matrix else None, settings).generate(
+    game = Simulation(family, BeliefBased if family is Matrix else None, settings).generate(
         np.random.default_rng(0)
     )
     assert f"{zlib.crc32(game.history.moves.astype('<i4').tobytes()):08x}" == digest
@@ -88,7 +88,7 @@ def test_cournots_equilibrium_is_the_textbooks(players):
 @pytest.mark.parametrize("seed", range(3))
 def test_firms_with_unequal_costs_learn_cournots_equilibrium(seed):
     settings = {"players": 3, "actions": 101, "episode_length": 300, "episodes": 3, "held_out_episodes": 1}
-    game = Simulation(Cournot, Beliefs, settings).generate(np.random.default_rng(seed))
+    game = Simulation(Cournot, BeliefBased, settings).generate(np.random.default_rng(seed))
     unit, nobody_else = 0.5 / 100, np.zeros((1, 3), dtype=int)
     costs = np.array([1 - unit - game.truth.table(i, nobody_else)[1, 0] / unit for i in range(3)])
     assert np.ptp(costs) > 0.02

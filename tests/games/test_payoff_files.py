@@ -11,15 +11,14 @@ import pytest
 
 from pie_dist import InputError, Simulation
 from pie_dist.cli.simulate import simulate
-from pie_dist.files.nfg import nfg_text
-from pie_dist.files.payoffs import read_payoffs
-from pie_dist.files.simulated import write_game
-from pie_dist.games.behaviours import BEHAVIOURS
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.families.table import Table
 from pie_dist.games.normal_form import lists_games
 from pie_dist.games.simulation import settings_of
-from pie_dist.registry import load_class
+from pie_dist.layouts.payoffs import read_payoffs
+from pie_dist.layouts.simulated import write_game
+from pie_dist.registry import BEHAVIOURS, load
+from pie_dist.tables.nfg import nfg_text
 from tests.support import pie
 
 CELLS = [[[1, 4], [0.5, -3], [0, 0]], [[2, 0], [1, 4], [-0.25, 10]]]
@@ -72,7 +71,7 @@ def test_nfg_files_of_three_players_are_read_as_we_and_openspiel_write_them(tmp_
 
 def test_the_truth_that_simulate_writes_is_the_game_again_in_any_order_of_rows(tmp_path):
     first = read_payoffs(np.moveaxis(THREE, 0, -1).tolist(), tmp_path, "payoffs")
-    game = Simulation(Table, Beliefs, {"payoffs": first}).generate(np.random.default_rng(0))
+    game = Simulation(Table, BeliefBased, {"payoffs": first}).generate(np.random.default_rng(0))
     truth = write_game(game, tmp_path / "g.csv").files["truth"]
     assert read_payoffs(truth.name, tmp_path, "payoffs") == replace(first, name=truth.name)
     backwards = read(tmp_path, "b.csv", pd.read_csv(truth)[::-1].to_csv(index=False))
@@ -134,7 +133,7 @@ def test_a_list_of_games_is_told_from_one_games_lists():
 
 @pytest.mark.parametrize("behaviour", BEHAVIOURS)
 def test_each_setting_of_a_behaviour_is_an_option(behaviour):
-    names = set(settings_of(Table, load_class(behaviour, BEHAVIOURS, ""))) - {"held_out_episodes"}
+    names = set(settings_of(Table, load(behaviour, BEHAVIOURS, ""))) - {"held_out_episodes"}
     assert names <= set(signature(simulate).parameters)
 
 

@@ -10,11 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pie_dist import InputError, Simulation, StageGame, check_family
-from pie_dist.games.behaviours import BEHAVIOURS
 from pie_dist.games.contract import BrokenContract, check_game
-from pie_dist.games.families import FAMILIES
 from pie_dist.games.simulation import Schedule, Setting, default_behaviour, settings_of
-from pie_dist.registry import load_class
+from pie_dist.registry import BEHAVIOURS, FAMILIES, load
 from tests.own_code import Coin
 
 PLAYED = {
@@ -28,8 +26,8 @@ PLAYED = {
 
 
 def simulation(family, behaviour=None, **values):
-    chooser = behaviour and load_class(behaviour, BEHAVIOURS, "behaviour")
-    return Simulation(load_class(family, FAMILIES, "family"), chooser, values)
+    chooser = behaviour and load(behaviour, BEHAVIOURS, "behaviour")
+    return Simulation(load(family, FAMILIES, "family"), chooser, values)
 
 
 def generate(family, behaviour=None, **values):
@@ -111,7 +109,7 @@ def test_games_of_many_players_are_played_without_their_whole_table(family):
             "matrix",
             "beliefs",
             {"true_delta": 0.5},
-            "true_delta: unknown setting for Matrix played by Beliefs",
+            "true_delta: unknown setting for Matrix played by BeliefBased",
         ),
         ("routing", "ewa", {"length": 50}, "only without a behaviour.*episodes"),
         ("matrix", "foresight", {"true_beta": 1}, "true_beta: 1 is not allowed"),
@@ -135,7 +133,7 @@ def test_a_pair_says_which_settings_it_takes_and_which_shape_the_payoffs():
     }
     assert own.payoff_settings == played.payoff_settings == {"players": 5, "parents": 2}
     assert Simulation(Coin, None, {"length": 9}).payoff_settings == {"players": 2, "n_values": 1000}
-    defaults = {name: default_behaviour(load_class(name, FAMILIES, "")) for name in FAMILIES}
+    defaults = {name: default_behaviour(load(name, FAMILIES, "")) for name in FAMILIES}
     assert {name for name, default in defaults.items() if default is None} == {"linear", "routing", "ids"}
     assert simulation("linear").given_states
     assert not played.given_states
@@ -158,12 +156,12 @@ class StepsFirst:
 
 
 def test_slips_in_ones_own_classes_are_named():
-    with pytest.raises(InputError, match="NoisyPayoffs and Beliefs both have a setting 'noise'"):
+    with pytest.raises(InputError, match="NoisyPayoffs and BeliefBased both have a setting 'noise'"):
         Simulation(NoisyPayoffs, simulation("matrix", "beliefs").behaviour)
     with pytest.raises(BrokenContract, match=r"\(2, 3\) actions, but the family says \(2, 2\)"):
         Simulation(NoisyPayoffs, StepsFirst).generate(np.random.default_rng(0))
     with pytest.raises(BrokenContract, match=r"\(episodes, length, players\), here \(60, 25, 2\)"):
-        Simulation(load_class("security", FAMILIES, ""), StepsFirst).generate(np.random.default_rng(0))
+        Simulation(load("security", FAMILIES, ""), StepsFirst).generate(np.random.default_rng(0))
 
 
 def test_checking_settings_loads_no_slow_library():
@@ -171,12 +169,12 @@ def test_checking_settings_loads_no_slow_library():
 import sys
 from pathlib import Path
 from pie_dist import Simulation
-from pie_dist.files.payoffs import read_payoffs
-from pie_dist.registry import load_class
+from pie_dist.layouts.payoffs import read_payoffs
+from pie_dist.registry import load
 read_payoffs("chicken", Path(), "payoffs")
 for family, values in {PLAYED}.items():
     for behaviour in {list(BEHAVIOURS.values())}:
-        Simulation(load_class(family, {FAMILIES}, ""), load_class(behaviour, {{}}, ""), values)
+        Simulation(load(family, {FAMILIES}, ""), load(behaviour, {{}}, ""), values)
 print(sorted({{"numba", "scipy", "pandas"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

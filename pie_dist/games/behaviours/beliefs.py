@@ -8,13 +8,13 @@ import numpy as np
 from pie_dist.arrays import Ints
 from pie_dist.errors import InputError
 from pie_dist.games.behaviours.choice import Choice, Stepwise
-from pie_dist.games.game import DEFAULT_ALPHA
 from pie_dist.games.stage import StageGame
+from pie_dist.games.states.base import DEFAULT_ALPHA
 from pie_dist.settings import NotNegative, PositiveShare, Share
 
 
 @dataclass(frozen=True, kw_only=True)
-class Beliefs(Stepwise):
+class BeliefBased(Stepwise):
     """Players respond to the `true_alpha`-discounted distribution of the others' joint moves.
 
     With `response="best"` a player draws uniformly from the actions that pay at least `true_epsilon` times

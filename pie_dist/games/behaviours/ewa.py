@@ -6,18 +6,18 @@ from typing import Literal
 import numpy as np
 
 from pie_dist.arrays import Ints
-from pie_dist.games.behaviours.beliefs import Beliefs
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.stage import StageGame
 from pie_dist.settings import NotNegative, Share
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExperienceWeighted(Beliefs):
+class ExperienceWeighted(BeliefBased):
     """Players count in full what they earned, and `true_delta` times what other actions would have paid.
 
         attraction[a] ← α·attraction[a] + (δ + (1 − δ)·[a was played])·payoff[a]        N ← α·N + 1
 
-    They respond to attraction / N as `Beliefs` players do to payoffs. At δ = 1 the two are the same, and
+    They respond to attraction / N as `BeliefBased` players do to payoffs. At δ = 1 the two are the same, and
     δ = 0 is reinforcement.
     """
 

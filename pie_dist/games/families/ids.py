@@ -10,7 +10,7 @@ from pie_dist.arrays import Floats
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History, Player
-from pie_dist.games.ids.game import SecurityGame
+from pie_dist.games.ids.game import RiskGame
 from pie_dist.games.stage import StageGame, Terms, numbered
 from pie_dist.settings import Count, Several, Share
 
@@ -53,14 +53,14 @@ class Interdependent:
     def n_payoffs(self) -> int:
         return self.players * (self.players + (self.parents + 2) * 2 ** min(self.parents, 64))
 
-    def draw_game(self, rng: np.random.Generator) -> SecurityGame:
+    def draw_game(self, rng: np.random.Generator) -> RiskGame:
         """q is uniform on [0.2, 0.8], and risk moves Δ up or down by 50% to 100% of the costs' span."""
         n = self.players
         transfer = np.zeros((n, n))
         for i in range(n):
             parents = rng.choice(np.delete(np.arange(n), i), self.parents, replace=False)
             transfer[parents, i] = rng.uniform(0.2, 0.8, self.parents)
-        risks = SecurityGame(np.zeros(n), np.ones(n), transfer, self.true_epsilon)
+        risks = RiskGame(np.zeros(n), np.ones(n), transfer, self.true_epsilon)
         swing = rng.choice([-1, 1], n) * rng.uniform(0.5, 1, n)
         slope = swing / risks.greatest_risk if self.parents else np.zeros(n)
         equilibrium = rng.uniform(0.25, 0.75, n)
@@ -90,7 +90,7 @@ class Interdependent:
         return Game(history, "beliefs", Truth(table=game.payoff_table, transfer=game.transfer), self.held_out)
 
 
-def _by_parents(game: SecurityGame, player: int) -> Floats:
+def _by_parents(game: RiskGame, player: int) -> Floats:
     """(1, moves of the first parent, …, moves of the last, actions): the player's payoffs."""
     shape = (2,) * len(game.parents[player])
     situations = np.zeros((2 ** len(shape), game.n_players), dtype=np.int8)

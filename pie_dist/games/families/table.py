@@ -16,7 +16,7 @@ from pie_dist.games.stage import StageGame
 
 @dataclass(frozen=True)
 class Table:
-    """`payoffs` is a textbook game's name, nested lists, or what `files.payoffs.read_payoffs` read."""
+    """`payoffs` is a textbook game's name, nested lists, or what `layouts.payoffs.read_payoffs` read."""
 
     payoffs: InstanceOf[NormalForm] | str | list[Any]
 
