@@ -12,8 +12,18 @@ from pie_dist.errors import InputError, suggest
 FAMILIES = {
     "linear": "pie_dist.games.families.linear:Linear",
     "matrix": "pie_dist.games.families.matrix:Matrix",
+    "table": "pie_dist.games.families.table:Table",
+    "security": "pie_dist.games.families.security:Security",
+    "cournot": "pie_dist.games.families.cournot:Cournot",
     "routing": "pie_dist.games.families.routing:Routing",
     "ids": "pie_dist.games.families.ids:Interdependent",
+}
+BEHAVIOURS = {
+    "beliefs": "pie_dist.games.behaviours.beliefs:BeliefBased",
+    "ewa": "pie_dist.games.behaviours.ewa:ExperienceWeighted",
+    "regret_matching": "pie_dist.games.behaviours.regret_matching:RegretMatching",
+    "foresight": "pie_dist.games.behaviours.foresight:ForwardLooking",
+    "correlated": "pie_dist.games.behaviours.correlated:Correlated",
 }
 # `pie infer` prefers the first of those that predict equally well.
 LEARNERS = {
@@ -29,7 +39,9 @@ BASELINES = {
     "last_action": "pie_dist.learners.baselines:LastAction",
     "most_frequent": "pie_dist.learners.baselines:MostFrequent",
 }
-BUILT_IN = {path.partition(":")[2] for table in (FAMILIES, LEARNERS, BASELINES) for path in table.values()}
+BUILT_IN = {
+    path.partition(":")[2] for table in (FAMILIES, BEHAVIOURS, LEARNERS, BASELINES) for path in table.values()
+}
 
 # A revision goes up only when results change, so a release that leaves the numbers alone makes nothing stale.
 REVISIONS = {"ICEL": 2, "truth": 2}

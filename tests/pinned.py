@@ -7,11 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Truth, registry
+from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Simulation, Truth, registry
+from pie_dist.games.behaviours.beliefs import BeliefBased
+from pie_dist.games.behaviours.correlated import Correlated
+from pie_dist.games.behaviours.ewa import ExperienceWeighted
+from pie_dist.games.behaviours.foresight import ForwardLooking
+from pie_dist.games.behaviours.regret_matching import RegretMatching
+from pie_dist.games.families.cournot import Cournot
 from pie_dist.games.families.ids import Interdependent
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.families.routing import Routing
+from pie_dist.games.families.security import Security
+from pie_dist.games.families.table import Table
 from pie_dist.games.history import Player
 from pie_dist.learners.baselines import LastAction, MostFrequent
 from pie_dist.learners.method import Method
@@ -97,7 +105,26 @@ CASES = {
     "LastAction": partial(learned, LastAction),
     "MostFrequent": partial(learned, MostFrequent),
     "Linear": partial(generated, Linear(noise=0.2)),
-    "Matrix": partial(generated, Matrix(noise=0.2), Matrix(response="quantal"), Matrix(players=12)),
+    "Matrix": partial(
+        generated,
+        *(
+            Simulation(Matrix, BeliefBased, each)
+            for each in ({"noise": 0.2}, {"response": "quantal"}, {"players": 12})
+        ),
+    ),
+    "Table": partial(generated, Simulation(Table, BeliefBased, {"payoffs": "shapley"})),
+    "Security": partial(generated, Simulation(Security, BeliefBased, {"guards": 2})),
+    "Cournot": partial(generated, Simulation(Cournot, BeliefBased)),
+    **{
+        behaviour.__name__: partial(generated, Simulation(Matrix, behaviour, {"noise": 0.1} | own))
+        for behaviour, own in [
+            (BeliefBased, {"habit": 2, "leaning": 1}),
+            (ExperienceWeighted, {}),
+            (RegretMatching, {}),
+            (ForwardLooking, {}),
+            (Correlated, {}),
+        ]
+    },
     "Routing": partial(generated, Routing()),
     "Interdependent": partial(generated, Interdependent(redraw=0.3)),
 }

@@ -1,22 +1,24 @@
 """A synthetic game as the files that a user's data would come in."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from pie_dist.arrays import Ints
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game, Truth
 from pie_dist.games.history import History
+from pie_dist.games.stage import joint_actions
 from pie_dist.games.states.situations import describe, situations_met
 from pie_dist.tables.guard import Guard
 from pie_dist.tables.output import write_csv
 
 MAX_SITUATIONS = 10_000
 """With more situations than this, true payoffs are written only for those that occur."""
+_NUMBER = re.compile(r"[-+.\d]+")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ def _plays(history: History) -> pd.DataFrame:
     columns = {"episode": history.episode + 1} if history.episode[-1] > history.episode[0] else {}
     table = pd.DataFrame(columns | {"step": history.clock + 1})
     for player, moves in zip(history.players, history.moves.T, strict=True):
+        if player.name.casefold() in ("episode", "step"):
+            raise InputError(
+                f"A player called '{player.name}' would clash with that column. Rename the player."
+            )
         table[player.name] = pd.Categorical.from_codes(moves, pd.Index(player.actions))
     given = pd.DataFrame(history.given).rename(columns=lambda j: f"x{j + 1}")
     return pd.concat(
@@ -72,7 +78,7 @@ def _payoffs(history: History, truth: Truth, player: int) -> pd.DataFrame:
         assert truth.table is not None
         shape = [1 if i == player else len(who.actions) for i, who in enumerate(history.players)]
         if math.prod(shape) <= MAX_SITUATIONS:
-            situations: Ints = np.indices(shape).reshape(len(shape), -1).T
+            situations = joint_actions(shape)
         else:
             situations = situations_met(history, player, np.arange(len(history)))[0]
         payoffs = truth.table(player, situations)
@@ -85,12 +91,15 @@ def _payoffs(history: History, truth: Truth, player: int) -> pd.DataFrame:
 
 
 def _layout(history: History, state: str, truth: Path | None) -> list[str]:
+    # Actions that are named by numbers would otherwise be refused as a continuous variable, if there are many.
+    counts = [len(who.actions) for who in history.players if any(map(_NUMBER.fullmatch, who.actions))]
     options = {
         "players": ",".join(player.name for player in history.players),
         "time": "step",
         "episode": "episode" if history.episode[-1] > history.episode[0] else "",
         "environment": ",".join(history.environment_names),
         "given": "" if history.given is None else "x*",
+        "bins": str(max(counts, default="")),
         "state": state if state == "history" else "",
         "truth": str(truth or ""),
     }

@@ -9,7 +9,9 @@ import pytest
 
 from pie_dist import InputError, infer, read_history
 from pie_dist.cli.simulate import simulate
+from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.families.matrix import Matrix
+from pie_dist.games.simulation import Simulation
 from pie_dist.layouts.simulated import write_game
 from pie_dist.registry import FAMILIES, load
 from pie_dist.report.payoff_summary import verdict
@@ -52,7 +54,7 @@ def test_given_states_and_their_payoff_vectors_make_the_round_trip(tmp_path):
     assert set(result.players["intervals"]) == {"consistent set"}
 
 
-@pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"linear", "matrix"}))
+@pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"linear", "matrix", "table", "security"}))
 def test_other_families_write_plays_that_can_be_read(family, tmp_path):
     pie("simulate", family, "--players", 3, "--out", tmp_path / "g.csv")
     plays = tmp_path / ("g-plays.csv" if family == "ids" else "g.csv")
@@ -129,7 +131,9 @@ def test_each_setting_of_what_simulate_writes_is_an_option(family):
 @pytest.mark.parametrize("name", ["g.csv", "g-truth.csv"])
 def test_simulate_replaces_a_simulation_but_no_other_data(name, tmp_path):
     for players in (3, 2):
-        game = Matrix(players=players, episodes=2).generate(np.random.default_rng(0))
+        game = Simulation(Matrix, BeliefBased, {"players": players, "episodes": 2}).generate(
+            np.random.default_rng(0)
+        )
         write_game(game, tmp_path / "g.csv")
     (tmp_path / name).write_text("round,us,them\n")
     with pytest.raises(InputError, match=f"could overwrite .*{name}"):

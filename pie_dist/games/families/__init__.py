@@ -1,1 +1,1 @@
-"""Synthetic games with known payoffs. See `pie_dist.games.game.Family` for what a family provides."""
+"""Synthetic games with known payoffs. `Family` and `PayoffFamily` in `pie_dist.games.game` are the contracts."""

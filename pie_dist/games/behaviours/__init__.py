@@ -1,0 +1,1 @@
+"""How players choose, given a game. `Behaviour` in `pie_dist.games.game` is the contract."""
