@@ -27,7 +27,7 @@ from pie_dist.learners.svm import RadialSVM
 from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import cross_validate, for_tuning
-from pie_dist.sweep.plan import game_seed
+from pie_dist.sweep.scenarios import game_seed
 from tests.own_code import Ridge
 
 PINS = Path(__file__).with_suffix(".json")
@@ -126,7 +126,9 @@ CASES = {
         ]
     },
     "Routing": partial(generated, Routing()),
-    "Interdependent": partial(generated, Interdependent(redraw=0.3)),
+    "Interdependent": partial(
+        generated, Interdependent(redraw=0.3), Interdependent(redraw=0.3, observed="rates")
+    ),
 }
 
 

@@ -66,7 +66,10 @@ def test_the_examples_of_a_learner_and_a_family_work(extending, tmp_path):
         "".join(re.findall(r"^```yaml\n(.*?)^```", extending, re.DOTALL | re.MULTILINE))
     )
     plan = load_plan(tmp_path / "spec.yaml")
-    learner, game = plan.cells[0].learner.cls(), plan.spec.blocks[0].cls().generate(np.random.default_rng(0))
+    learner, game = (
+        plan.cells[0].learner.method.cls(),
+        plan.spec.blocks[0].family().generate(np.random.default_rng(0)),
+    )
     assert Evaluation(Method(learner), game, hold_out(game)).outcomes([0])[0].metrics["pcc_identified"] > 0.9
     with OwnModules(plan.workspace).visible():
         check_learner(importlib.import_module("mine").Ridge())

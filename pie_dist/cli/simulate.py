@@ -53,6 +53,7 @@ def simulate(
     parents: Annotated[Value, _setting("ids: how many pass risk to each player.")] = None,
     length: Annotated[Value, _setting("Without a behaviour: steps or profiles.")] = None,
     redraw: Annotated[Value, _setting("ids without a behaviour: the chance of a new profile.")] = None,
+    observed: Annotated[Value, _setting("ids without a behaviour: both, plays or rates.")] = None,
     episodes: Annotated[Value, _setting("With a behaviour: how many episodes.")] = None,
     episode_length: Annotated[Value, _setting("With a behaviour, and ids: steps in an episode.")] = None,
     state: Annotated[Value, _setting("With a behaviour: beliefs or history.")] = None,

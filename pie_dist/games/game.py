@@ -44,7 +44,7 @@ class Game:
     """
 
     history: History
-    state: StateName
+    state: StateName | Literal["rates"]
     truth: Truth | None = None
     held_out: int | None = None
 

@@ -18,8 +18,9 @@ from pie_dist.errors import InputError
 from pie_dist.launch import head_folders
 from pie_dist.sweep import shipping
 from pie_dist.sweep.fingerprints import digest
-from pie_dist.sweep.plan import Plan, distinct_name
-from pie_dist.sweep.spec import DataBlock, Spec
+from pie_dist.sweep.plan import Plan
+from pie_dist.sweep.scenarios import distinct_name
+from pie_dist.sweep.spec import DataBlock, GamesBlock, Spec
 from pie_dist.tracking.address import CREDENTIALS, Tracking
 
 
@@ -37,7 +38,7 @@ def submit(cluster: Cluster, plan: Plan, owner: str, tracking_uri: str | None) -
     job_id = f"{head_folders.slug(spec.name)}-{secrets.token_hex(3)}"
     with TemporaryDirectory(prefix="pie-") as staging:
         bundle = Path(staging)
-        own_files, document = shipping.gather(plan, bundle), _gather_data(spec, bundle)
+        own_files, document = shipping.gather(plan, bundle), gather_data(spec, bundle)
         YAML(typ="rt").dump(document, bundle / "sweep.yaml")
         shipping.check_size(
             bundle,
@@ -81,8 +82,8 @@ def _tracking(uri: str | None) -> Tracking | None:
     return tracking
 
 
-def _gather_data(spec: Spec, folder: Path) -> dict[str, Any]:
-    """Copy the data into `folder`, and return a spec that refers to the copies."""
+def gather_data(spec: Spec, folder: Path) -> dict[str, Any]:
+    """Copy the data and the payoffs' files into `folder`, and return a spec that refers to the copies."""
     document: dict[str, Any] = spec.document | {"name": spec.name}
     blocks = [block for block in spec.blocks if isinstance(block, DataBlock)]
     if blocks:
@@ -92,8 +93,34 @@ def _gather_data(spec: Spec, folder: Path) -> dict[str, Any]:
             # A data file keeps the name that the results know it by.
             names = {key: f"{key}-{number}/{file.name}" for key, file in block.source.files.items()}
             names["path"] = f"path/{distinct_name(block, spec)}"
-            for key, name in names.items():
-                (folder / "pie-data" / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(block.source.files[key], folder / "pie-data" / name)
-            document["data"].append(entry | {key: f"pie-data/{name}" for key, name in names.items()})
+            copies = {key: _copy(block.source.files[key], folder, name) for key, name in names.items()}
+            document["data"].append(entry | copies)
+    else:
+        entries = document["games"] if isinstance(document["games"], list) else [document["games"]]
+        files = {
+            text: file
+            for block in spec.blocks
+            if isinstance(block, GamesBlock)
+            for text, file in block.files.items()
+        }
+        copies = {
+            text: _copy(file, folder, f"payoffs-{n}/{file.name}")
+            for n, (text, file) in enumerate(files.items())
+        }
+        if copies:
+            document["games"] = [entry | _payoffs_at(entry, copies) for entry in entries]
     return document
+
+
+def _payoffs_at(entry: dict[str, Any], copies: dict[str, str]) -> dict[str, Any]:
+    def moved(value: Any) -> Any:
+        return list(map(moved, value)) if isinstance(value, list) else copies.get(value, value)
+
+    return {"payoffs": moved(entry["payoffs"])} if "payoffs" in entry else {}
+
+
+def _copy(file: Path, bundle: Path, name: str) -> str:
+    """The copy's path, as a spec in `bundle` gives it."""
+    (bundle / "pie-data" / name).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(file, bundle / "pie-data" / name)
+    return f"pie-data/{name}"

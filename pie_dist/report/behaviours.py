@@ -54,7 +54,8 @@ class ByBehaviour:
     def records(self) -> pd.DataFrame:
         worst = [self.medians.at[learner, behaviour] for learner, behaviour in self.worst.items()]
         table = self.medians.rename_axis("learner").reset_index()
-        return table.assign(**{"worst case": worst, "worst with": self.worst.to_numpy()})
+        table["worst case"], table["worst with"] = np.array(worst), self.worst.to_numpy()
+        return table
 
     def sentence(self) -> str:
         safest = self.records.iloc[0]

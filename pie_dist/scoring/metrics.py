@@ -109,8 +109,11 @@ def _own_metric(function: Callable[[Fit], float | None], name: str) -> Metric:
     def score(fit: Fit) -> float | None:
         if fit.payoffs is None:
             return None
-        # The game serves other fits too, and the function may write to it.
-        value = function(replace(fit, game=copy.deepcopy(fit.game), steps=fit.steps.copy()))
+        try:
+            # The game serves other fits too, and the function may write to it.
+            value = function(replace(fit, game=copy.deepcopy(fit.game), steps=fit.steps.copy()))
+        except Exception as error:
+            raise BrokenContract(f"The metric {name} raised {type(error).__name__}: {error}") from error
         if not (value is None or isinstance(value, Real | np.bool_)):
             raise BrokenContract(f"The metric {name} gave {brief(value)}. It must give one number, or None.")
         return value

@@ -16,14 +16,20 @@ def for_tuning(game: Game) -> Game:
     return Game(game.history.take(hold_out(game).train), game.state)
 
 
+def folds_of(method: Method, game: Game, folds: Folds, **options: Any) -> list[Evaluation]:
+    """The `options` are those of `Evaluation`."""
+    return [
+        Evaluation(method, game, split, **options) for split in cross_validation_splits(game.history, folds)
+    ]
+
+
 def cross_validate(
-    method: Method, game: Game, players: Sequence[int], folds: Folds, **options: Any
+    method: Method, game: Game, players: Sequence[int], folds: Folds, seed: int = 0
 ) -> list[Outcome]:
-    """An outcome for each fold and player. The `options` are those of `Evaluation`."""
-    evaluations = (
-        Evaluation(method, game, each, **options) for each in cross_validation_splits(game.history, folds)
-    )
-    return [outcome for evaluation in evaluations for outcome in evaluation.outcomes(players)]
+    """An outcome for each fold and player."""
+    return [
+        outcome for fold in folds_of(method, game, folds, seed=seed) for outcome in fold.outcomes(players)
+    ]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import numpy as np
 from pie_dist.arrays import Ints
 from pie_dist.scoring.evaluation import Outcome
 from pie_dist.sweep.freshness import Freshness, as_text
-from pie_dist.sweep.plan import Cell, Plan, as_column
+from pie_dist.sweep.plan import Cell, Plan
 from pie_dist.sweep.progress import Display
+from pie_dist.sweep.scenarios import as_column
 from pie_dist.sweep.search import Search, TrialResult
 from pie_dist.sweep.store import CellRecord, Manifest, Store, storable
 

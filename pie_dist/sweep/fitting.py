@@ -8,23 +8,27 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pie_dist.cluster.workers import prepare_worker, time_limit
 from pie_dist.games.contract import check_game
 from pie_dist.games.game import Game
+from pie_dist.games.simulation import Simulation
 from pie_dist.learners.adapter import Part
 from pie_dist.learners.base import Learner
 from pie_dist.learners.method import Method
 from pie_dist.learners.seeding import seeded_globals
 from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, is_users, load
 from pie_dist.scoring.evaluation import Evaluation, Outcome, warm_up_scoring
+from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.scoring.splits import hold_out
-from pie_dist.scoring.validation import cross_validate, for_tuning
+from pie_dist.scoring.validation import folds_of, for_tuning
 from pie_dist.sweep.own_code.recording import Recording, active_recording
 from pie_dist.sweep.own_code.workspace import Inputs, Workspace
-from pie_dist.sweep.plan import game_seed
+from pie_dist.sweep.scenarios import game_seed
+from pie_dist.sweep.spec import load_behaviour
 from pie_dist.sweep.work import Fits, Work
 
 _CACHED_VALUES = 20_000_000
@@ -61,7 +65,7 @@ def run_share(work: Work, repeat: int, players: Sequence[int]) -> Share:
     parts: list[Part] | Outcome
     with _own_code(work) as used:
         try:
-            parts = list(map(_evaluation(work, _method(work), repeat).part, players))
+            parts = list(map(_evaluations(work, _load(work), repeat)[0].part, players))
         except Exception as error:
             parts = Outcome.of_error(0, error)
     return Share(parts, used())
@@ -85,7 +89,7 @@ def _own_code(work: Work) -> Iterator[Callable[[], Inputs]]:
     """Let the user's code be imported. After the block, the result tells what it has used."""
     prepare_worker()
     warm_up_scoring()
-    if not (is_users(work.learner) or is_users(work.family)):
+    if not work.own_parts(ignoring=object):
         yield dict
         return
     recording = recording_of(work)
@@ -93,62 +97,81 @@ def _own_code(work: Work) -> Iterator[Callable[[], Inputs]]:
         yield recording.inputs
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    """The parts that a `Work` names."""
+
+    method: Method
+    metrics: dict[str, Metric]
+    family: Any
+    behaviour: type | None
+
+
+def _load(work: Work) -> _Loaded:
+    with time_limit(max(work.time_limit, _MIN_IMPORT_SECONDS)):
+        method = Method(load(work.learner, LEARNERS | BASELINES, "class")).having(work.settings)
+        metrics = with_own(work.metrics, "metrics")
+        family = work.family and load(work.family, FAMILIES, "family")
+        behaviour = load_behaviour(work.behaviour, "behaviour") if family else None
+    # A user's learner is fitted on the sweep's games only, where the time limit holds.
+    if work.kind not in _warm and not is_users(work.learner) and issubclass(method.cls, Learner):
+        method.cls(**method.settings).warm_up()
+        _warm.add(work.kind)
+    needed = {work.tuning_metric: metrics[work.tuning_metric]} if work.folds else metrics
+    return _Loaded(method, needed, family, behaviour)
+
+
 def _fits(work: Work, numbers: Sequence[int], parts: list[Part]) -> Fits:
-    method = _method(work)
+    loaded = _load(work)
     start, results = time.perf_counter(), []
     for repeat, of_game in groupby(numbers, lambda number: number // work.n_players):
         players = [number % work.n_players for number in of_game]
-        seed = game_seed(work.seed, work.identity, repeat)
         try:
-            if work.folds is None:
-                outcomes = _evaluation(work, method, repeat).outcomes(players, parts)
-            else:
-                game, limit = for_tuning(_game(work, repeat)), partial(time_limit, work.time_limit)
-                outcomes = cross_validate(method, game, players, work.folds, seed=seed, limit=limit)
+            outcomes = [
+                each
+                for evaluation in _evaluations(work, loaded, repeat)
+                for each in evaluation.outcomes(players, parts)
+            ]
         except Exception as error:
             outcomes = [Outcome.of_error(player, error) for player in players]
-        results += [(repeat, seed, outcome) for outcome in outcomes]
+        results += [(repeat, game_seed(work.seed, work.source, repeat), outcome) for outcome in outcomes]
     return Fits(results, time.perf_counter() - start)
 
 
-def _method(work: Work) -> Method:
-    with time_limit(max(work.time_limit, _MIN_IMPORT_SECONDS)):
-        cls = load(work.learner, LEARNERS | BASELINES, "class")
-        if work.family:
-            load(work.family, FAMILIES, "family")
-    method = Method(cls).having(work.settings)
-    # A user's learner is fitted on the sweep's games only, where the time limit holds.
-    if work.kind not in _warm and not is_users(work.learner) and issubclass(cls, Learner):
-        cls(**method.settings).warm_up()
-        _warm.add(work.kind)
-    return method
+def _evaluations(work: Work, loaded: _Loaded, repeat: int) -> list[Evaluation]:
+    """One for the held-out steps, or else one for each fold."""
+    seed = game_seed(work.seed, work.source, repeat)
+    game, limit = _game(work, loaded, seed), partial(time_limit, work.time_limit)
+    if work.folds is None:
+        return [
+            Evaluation(
+                loaded.method, game, hold_out(game), seed, work.keep_coefficients, limit, loaded.metrics
+            )
+        ]
+    return folds_of(
+        loaded.method, for_tuning(game), work.folds, seed=seed, limit=limit, metrics=loaded.metrics
+    )
 
 
-def _evaluation(work: Work, method: Method, repeat: int) -> Evaluation:
-    game, seed = _game(work, repeat), game_seed(work.seed, work.identity, repeat)
-    limit = partial(time_limit, work.time_limit)
-    return Evaluation(method, game, hold_out(game), seed, work.keep_coefficients, limit)
-
-
-def _game(work: Work, repeat: int) -> Game:
+def _game(work: Work, loaded: _Loaded, seed: int) -> Game:
     """The game, from this worker's recent ones if it can: trials, learners and players all share games."""
-    seed = game_seed(work.seed, work.identity, repeat)
     # A game from another recording's modules would hide what the family used to make it.
-    key = (active_recording() if is_users(work.family) else None, work.version + work.identity, seed)
+    key = (active_recording() if work.has_own_game else None, work.version + work.identity, seed)
     if key not in _games:
         room = _CACHED_VALUES - work.n_values
         while _games and (len(_games) >= _CACHED_GAMES or sum(size for _, size in _games.values()) > room):
             del _games[next(iter(_games))]
-        game = _generate(work, seed) if work.data is None else pickle.loads(_fetched(work.data))
+        game = _generate(work, loaded, seed) if work.data is None else pickle.loads(_fetched(work.data))
         _games[key] = game, work.n_values or _CACHED_VALUES
     return _games[key][0]
 
 
-def _generate(work: Work, seed: int) -> Game:
-    family = load(work.family, FAMILIES, "family")
-    # A built-in family ends, but may first have to compile.
-    with time_limit(work.time_limit) if is_users(work.family) else nullcontext(), seeded_globals(seed):
-        game: Game = family(**work.family_settings).generate(np.random.default_rng(seed))
+def _generate(work: Work, loaded: _Loaded, seed: int) -> Game:
+    # A built-in game ends, but may first have to compile.
+    with time_limit(work.time_limit) if work.has_own_game else nullcontext(), seeded_globals(seed):
+        game = Simulation(loaded.family, loaded.behaviour, work.game_settings).generate(
+            np.random.default_rng(seed)
+        )
         check_game(game, work.n_players)
     return game
 

@@ -5,73 +5,29 @@ on its order and a spec can grow without disturbing what is done.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pie_dist.errors import InputError
-from pie_dist.games.game import MAX_GAME_VALUES, Game, n_steps
+from pie_dist.games.game import n_steps
 from pie_dist.games.states.discounted import Beliefs
-from pie_dist.learners.base import Status
 from pie_dist.learners.baselines import Baseline
-from pie_dist.registry import is_users, revision
-from pie_dist.scoring.metrics import METRICS
+from pie_dist.registry import is_users
 from pie_dist.settings import defaults_of
-from pie_dist.sweep.fingerprints import digest, seed_from
+from pie_dist.sweep.axes import Range, Space, combinations, natural_order
+from pie_dist.sweep.fingerprints import digest
 from pie_dist.sweep.own_code.modules import OwnModules
 from pie_dist.sweep.own_code.workspace import Workspace
-from pie_dist.sweep.spec import (
-    DataBlock,
-    GamesBlock,
-    LearnerBlock,
-    Range,
-    Space,
-    Spec,
-    natural_order,
-    read_spec,
-)
+from pie_dist.sweep.scenarios import RESERVED, Scenario, observed, plain, synthetic
+from pie_dist.sweep.spec import NO_BEHAVIOUR, DataBlock, GamesBlock, LearnerBlock, Spec, read_spec
 from pie_dist.sweep.versions import code_version
-from pie_dist.tables.guard import file_digest
 
 MAX_CELLS = 20_000
 MAX_FITS = 100_000_000
 """Counting those of cross-validation."""
-
-_PLAIN = bool | int | float | str | None
-_RESERVED = {"cell", "repeat", "game_seed", "player", "learner", "node", "status", "message", *METRICS}
-_RESERVED |= {"trial", "metric", "score", "scored", "failed", "seconds", "chosen", "tuned", *get_args(Status)}
-_RESERVED |= {"action", "feature", "value"}
-
-
-@dataclass(frozen=True, eq=False)
-class Scenario:
-    """A kind of game to repeat, or one group of a data file.
-
-    Attributes:
-        identity: what it is; with `seed` and a repeat number, this gives a game's seed.
-        version: a hash of the family's code or of the data.
-        fields: its columns in the results. Those in `derived` follow from the others, and make no axis.
-        family, settings: what generates a synthetic game. `game` holds real data instead.
-    """
-
-    identity: str
-    version: str
-    seed: int
-    fields: dict[str, Any]
-    players: tuple[str, ...]
-    repeats: int
-    n_values: int
-    uses_alpha: bool
-    derived: tuple[str, ...] = ()
-    family: str = ""
-    behaviour: str = ""
-    unusual: tuple[str, ...] = ()
-    settings: dict[str, Any] | None = None
-    game: Game | None = None
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +52,8 @@ class Cell:
 
     @property
     def has_own_code(self) -> bool:
-        return is_users(self.learner.name) or is_users(self.scenario.family) or bool(self.own_metrics)
+        names = (self.learner.name, self.scenario.family, self.scenario.behaviour)
+        return any(map(is_users, names)) or bool(self.own_metrics)
 
     @property
     def n_fits(self) -> int:
@@ -111,7 +68,7 @@ class Cell:
 
     def column(self, setting: str) -> str:
         """The results' column for one of the learner's settings."""
-        return f"learner_{setting}" if setting in self.scenario.fields or setting in _RESERVED else setting
+        return f"learner_{setting}" if setting in self.scenario.fields or setting in RESERVED else setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +91,7 @@ class Plan:
     def behaviour(self, scenario: Scenario) -> str:
         """The behaviour's name, with those of its settings that the sweep varies and that are not at their default."""
         settings = (f"{name}={scenario.fields[name]}" for name in scenario.unusual if name in self.axes)
-        return " ".join([scenario.behaviour, *settings])
+        return "" if scenario.behaviour == NO_BEHAVIOUR else " ".join([scenario.behaviour, *settings])
 
     def n_trials(self, cell: Cell) -> int:
         lists = [space for space in cell.spaces.values() if not isinstance(space, Range)]
@@ -165,21 +122,18 @@ def _expand(spec: Spec, workspace: Workspace) -> Plan:
     version = cache(code_version)
     metrics = {name: version(path) for name, path in spec.own_metrics.items()}
     for block in spec.blocks:
-        for scenario in _synthetic(block, spec) if isinstance(block, GamesBlock) else _observed(block, spec):
+        for scenario in synthetic(block, spec) if isinstance(block, GamesBlock) else observed(block, spec):
             by_label = chosen.setdefault(scenario.identity, {})
             for label in block.learners:
                 # Blocks may overlap. Their games are the same, so the longer run covers both.
                 if label not in by_label or by_label[label].repeats < scenario.repeats:
                     by_label[label] = scenario
+    codes = {label: version(block.name, block.method.cls) for label, block in spec.learners.items()}
     cells = {
         cell.id: cell
         for by_label in chosen.values()
         for label, scenario in by_label.items()
-        for cell in _cells(
-            scenario,
-            spec.learners[label],
-            version(spec.learners[label].name, spec.learners[label].method.cls),
-        )
+        for cell in _cells(scenario, spec.learners[label], codes[label], metrics)
     }
     _check_cells(len(cells))
     _check_metric_names(spec, cells.values())
@@ -192,81 +146,8 @@ def _expand(spec: Spec, workspace: Workspace) -> Plan:
     return plan
 
 
-def game_seed(seed: int, identity: str, repeat: int) -> int:
-    return seed_from(seed, identity, repeat)
-
-
-def combinations(axes: Mapping[str, tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
-    names = sorted(axes)
-    return (dict(zip(names, values, strict=True)) for values in product(*(axes[name] for name in names)))
-
-
-def _synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
-    version = digest(code_version(block.name, block.cls), revision("truth"))
-    for given in combinations(block.axes):
-        settings = _plain_defaults(block.cls) | given
-        try:
-            family = block.cls(**given)
-            players = tuple(f"p{i + 1}" for i in range(family.players))
-        except (ValueError, AttributeError) as error:
-            raise InputError(f"{block.where} with {given}: {error}") from None
-        fields = {f"game_{k}" if k in _RESERVED else k: as_column(v) for k, v in settings.items()}
-        yield Scenario(
-            identity=digest(block.name, settings),
-            version=version,
-            seed=spec.seed,
-            fields={"family": block.name, "players": len(players)} | fields,
-            players=players,
-            repeats=block.repeats,
-            n_values=getattr(family, "n_values", 0),
-            uses_alpha=not getattr(family, "given_states", False),
-            family=block.name,
-            settings=given,
-        )
-
-
-def _observed(block: DataBlock, spec: Spec) -> Iterator[Scenario]:
-    siblings = [other.options for other in spec.blocks if isinstance(other, DataBlock)]
-    files = block.source.files
-    options = {key: files[key].name if key in files else value for key, value in block.options.items()}
-    # Only what tells the blocks apart becomes a column.
-    differing = {key for each in siblings for key in each if any(each[key] != o.get(key) for o in siblings)}
-    apart = {f"data_{key}": str(options.get(key, "")) for key in sorted(differing - {"path", "state"})}
-    name = distinct_name(block, spec)
-    truth = (file_digest(files["truth"]), revision("truth")) if "truth" in files else None
-    for group in block.source.read():
-        history, state = group.game.history, group.game.state
-        players = tuple(history.players[i].name for i in history.learned)
-        fields = {"data": name, "state": state, "players": len(players), "length": len(history)} | apart
-        by = {f"by_{k}" if k in fields or k in _RESERVED else k: v for k, v in group.by.items()}
-        sizes = [len(player.taken) - 1 for player in history.players]
-        width = min(math.prod(sizes) // min(sizes), len(history)) if state == "beliefs" else 0
-        n_actions = sum(len(player.actions) for player in history.players)
-        yield Scenario(
-            identity=digest(name, options, group.by),
-            version=digest(history, state, truth),
-            seed=spec.seed,
-            fields=fields | by,
-            players=players,
-            repeats=1,
-            n_values=min(len(history) * max(width, n_actions), MAX_GAME_VALUES),
-            uses_alpha=state != "given",
-            derived=("players", "length"),
-            game=group.game,
-            notes=group.notes,
-        )
-
-
-def distinct_name(block: DataBlock, spec: Spec) -> str:
-    """The data file's name, with as many of its folders as tell it from the spec's other files."""
-    path = block.source.files["path"].resolve()
-    others = {b.source.files["path"].resolve() for b in spec.blocks if isinstance(b, DataBlock)} - {path}
-    depth = next(n for n in range(1, 99) if all(other.parts[-n:] != path.parts[-n:] for other in others))
-    return "/".join(path.parts[-depth:])
-
-
 def _cells(scenario: Scenario, block: LearnerBlock, code: str, metrics: dict[str, str]) -> Iterator[Cell]:
-    defaults = _plain_defaults(block.method.cls) if isinstance(block.method.learner, type) else {}
+    defaults = plain(defaults_of(block.method.cls)) if isinstance(block.method.learner, type) else {}
     if scenario.uses_alpha and not issubclass(block.method.cls, Baseline):
         defaults |= {k: v for k, v in defaults_of(Beliefs).items() if block.method.is_of_state(k)}
     used = defaults.keys() | block.method.defaults.keys()
@@ -274,16 +155,6 @@ def _cells(scenario: Scenario, block: LearnerBlock, code: str, metrics: dict[str
     for given in combinations({name: values for name, values in block.axes.items() if name in used}):
         settings = {name: value for name, value in (defaults | given).items() if name not in spaces}
         yield Cell(scenario, block, code, settings, spaces, metrics)
-
-
-def _plain_defaults(cls: type) -> dict[str, Any]:
-    """The defaults that can be named in keys and results. The others are left to the class, and its code's hash."""
-    return {name: value for name, value in defaults_of(cls).items() if isinstance(value, _PLAIN)}
-
-
-def as_column(value: Any) -> Any:
-    """A setting as the results hold it: a list or a mapping becomes text."""
-    return value if isinstance(value, _PLAIN) else str(value)
 
 
 def _n_cells(block: GamesBlock | DataBlock, spec: Spec) -> int:
@@ -302,7 +173,7 @@ def _check_cells(n_cells: int) -> None:
 def _check_metric_names(spec: Spec, cells: Iterable[Cell]) -> None:
     columns = {name for cell in cells for name in (*cell.scenario.fields, *cell.settings, *cell.spaces)}
     stored = {"number", "finished", "inputs", "actions", "features", "coefficients", "store_key"}
-    for name in spec.own_metrics.keys() & (columns | _RESERVED | stored):
+    for name in spec.own_metrics.keys() & (columns | RESERVED | stored):
         raise InputError(
             f"metrics.{name}: the results already have a column of that name. Rename the metric."
         )

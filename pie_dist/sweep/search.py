@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pie_dist.scoring.validation import Score, best
+from pie_dist.sweep.axes import Range, combinations
 from pie_dist.sweep.fingerprints import seed_from
 from pie_dist.sweep.freshness import Freshness, as_text
 from pie_dist.sweep.own_code.workspace import Inputs
-from pie_dist.sweep.plan import Cell, Plan, combinations
-from pie_dist.sweep.spec import Range
+from pie_dist.sweep.plan import Cell, Plan
 from pie_dist.sweep.store import Store, storable
 
 if TYPE_CHECKING:

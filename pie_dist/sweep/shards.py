@@ -82,4 +82,4 @@ def _by_unit(work: Work, numbers: list[int]) -> list[list[int]]:
 
 
 def _cost_key(work: Work) -> str:
-    return f"{work.kind}{work.family}{work.n_values or work.identity}{work.folds}"
+    return f"{work.kind}{work.family}{work.behaviour}{work.n_values or work.identity}{work.folds}"

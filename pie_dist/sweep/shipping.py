@@ -16,13 +16,13 @@ from pie_dist.arrays import PACKAGE
 from pie_dist.cluster.jobs import MAX_UPLOAD_BYTES
 from pie_dist.errors import InputError
 from pie_dist.sweep import fitting
+from pie_dist.sweep.axes import Range, combinations
 from pie_dist.sweep.own_code.modules import places_of
 from pie_dist.sweep.own_code.places import is_own
 from pie_dist.sweep.own_code.recording import Recording
 from pie_dist.sweep.own_code.source import files_named, read_source
 from pie_dist.sweep.own_code.workspace import LAYOUT, Workspace, normalised
-from pie_dist.sweep.plan import Plan, combinations
-from pie_dist.sweep.spec import Range
+from pie_dist.sweep.plan import Plan
 from pie_dist.sweep.work import Work, Works
 
 _SECONDS_A_FIT = 20

@@ -1,6 +1,6 @@
 """Reading and checking a sweep file. Nothing here is slow to import, so a mistake is reported at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -8,15 +8,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from pie_dist.errors import InputError, brief, suggest
+from pie_dist.errors import InputError, suggest
+from pie_dist.games.families.table import Table
+from pie_dist.games.families.textbook import TEXTBOOK
+from pie_dist.games.normal_form import lists_games
+from pie_dist.games.simulation import default_behaviour, settings_of
 from pie_dist.games.states.discounted import Beliefs
+from pie_dist.layouts.payoffs import read_payoffs
 from pie_dist.layouts.source import DataSource, data_source
 from pie_dist.learners.adapter import REQUIREMENT, can_learn, has_probabilities
 from pie_dist.learners.method import Method
-from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, load
+from pie_dist.registry import BASELINES, BEHAVIOURS, FAMILIES, LEARNERS, load
 from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.settings import (
-    REQUIRED,
     Count,
     Positive,
     Several,
@@ -24,23 +28,12 @@ from pie_dist.settings import (
     check_value,
     defaults_of,
 )
+from pie_dist.sweep.axes import Space, as_mapping, axis, check_names, checker, search_space
 from pie_dist.sweep.document import read_document
 
 DEFAULT_REPEATS = 10
-
-Check = Callable[[Any], Any]
-
-
-@dataclass(frozen=True)
-class Range:
-    """Both ends are included. They are `int` if only whole numbers are wanted."""
-
-    low: float
-    high: float
-    log: bool
-
-
-Space = tuple[Any, ...] | Range
+NO_BEHAVIOUR = "none"
+"""For a family that plays itself."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +49,17 @@ class LearnerBlock:
 
 @dataclass(frozen=True)
 class GamesBlock:
+    """One family with one behaviour. `files` are those of its payoffs, by what the spec calls them."""
+
     where: str
     learners: tuple[str, ...]
-    name: str
-    cls: type
+    family_name: str
+    family: type
+    behaviour_name: str
+    behaviour: type | None
     axes: dict[str, tuple[Any, ...]]
     repeats: int
+    files: dict[str, Path]
 
 
 @dataclass(frozen=True)
@@ -121,15 +119,15 @@ def read_spec(path: Path) -> Spec:
         raise InputError(f"There is no sweep file {path}. {suggest(path.name, _yaml_names(path.parent))}")
     document = read_document(path)
     try:
-        return _spec(_mapping(document, "The file"), path)
+        return _spec(as_mapping(document, "The file"), path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _spec(document: dict[str, Any], path: Path) -> Spec:
     top = _TopLevel(**check_settings(_TopLevel, {"name": path.stem} | document, ""))
-    tuning = Tuning(**check_settings(Tuning, _mapping(top.tune or {}, "tune"), "tune"))
-    own_metrics = _mapping(top.metrics or {}, "metrics")
+    tuning = Tuning(**check_settings(Tuning, as_mapping(top.tune or {}, "tune"), "tune"))
+    own_metrics = as_mapping(top.metrics or {}, "metrics")
     metrics = with_own(own_metrics, "metrics")
     tunable = [name for name, metric in metrics.items() if metric.tunable]
     if tuning.metric not in (None, *tunable):
@@ -141,7 +139,7 @@ def _spec(document: dict[str, Any], path: Path) -> Spec:
         raise InputError("Give either `games` (synthetic) or `data` (a file), and not both.")
     if not top.learners:
         raise InputError("learners: name at least one, as in `learners: {svm: {}}`.")
-    entries = _mapping(top.learners, "learners")
+    entries = as_mapping(top.learners, "learners")
     learners = {label: _learner(label, settings) for label, settings in entries.items()}
     for block in learners.values():
         if block.spaces and tuning.metric and not _gives(block.method, tuning.metric):
@@ -152,11 +150,11 @@ def _spec(document: dict[str, Any], path: Path) -> Spec:
     folder = path.resolve().parent
     blocks: list[GamesBlock | DataBlock] = []
     for where, entry in _blocks("games" if top.data is None else "data", top.data or top.games):
-        labels = _values(
+        labels = axis(
             entry.pop("learners", list(learners)), f"{where}.learners", partial(_label, learners, where)
         )
         if top.data is None:
-            blocks.append(_games(entry, where, labels))
+            blocks += _games(entry, where, labels, folder)
         else:
             blocks.append(DataBlock(where, (*labels, *BASELINES), data_source(entry, where, folder), entry))
     if top.data is not None:
@@ -185,39 +183,70 @@ def _gives(method: Method, metric: str) -> bool:
 
 def _blocks(key: str, value: Any) -> list[tuple[str, dict[str, Any]]]:
     if not isinstance(value, list):
-        return [(key, _mapping(value, key))]
+        return [(key, as_mapping(value, key))]
     if not value:
         raise InputError(f"{key}: the list is empty. Give at least one block.")
-    return [(f"{key}[{i}]", _mapping(block, f"{key}[{i}]")) for i, block in enumerate(value)]
+    return [(f"{key}[{i}]", as_mapping(block, f"{key}[{i}]")) for i, block in enumerate(value)]
 
 
-def _games(block: dict[str, Any], where: str, labels: tuple[str, ...]) -> GamesBlock:
+def _games(block: dict[str, Any], where: str, labels: tuple[str, ...], folder: Path) -> Iterator[GamesBlock]:
+    """A block for each behaviour, with those of the settings that it has."""
     name = check_value(TypeAdapter(str), block.pop("family", "linear"), f"{where}.family")
-    cls = load(name, FAMILIES, f"{where}.family")
-    if not hasattr(cls, "generate"):
-        raise InputError(f"{where}.family: {name} needs a method generate(rng) that returns a Game.")
+    family = load(name, FAMILIES, f"{where}.family")
+    if not isinstance(family, type):
+        raise InputError(f"{where}.family: {name} is not a class. Name the family's class.")
     repeats = check_value(TypeAdapter(Count), block.pop("repeats", DEFAULT_REPEATS), f"{where}.repeats")
-    _check_names(defaults_of(cls), block, where, also=("family", "repeats", "learners"))
-    axes = {key: _values(value, f"{where}.{key}", _checker(cls, key, where)) for key, value in block.items()}
-    return GamesBlock(where, labels, name, cls, axes, repeats)
+    # A family that plays itself may have a `behaviour` of its own among its settings.
+    given = None if "behaviour" in defaults_of(family) else block.pop("behaviour", None)
+    as_text = partial(check_value, TypeAdapter(str), field=f"{where}.behaviour")
+    names = axis(given or default_behaviour(family) or NO_BEHAVIOUR, f"{where}.behaviour", as_text)
+    behaviours = {each: load_behaviour(each, f"{where}.behaviour") for each in names}
+    try:
+        accepted = {each: settings_of(family, behaviours[each]) for each in names}
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    defaults = {key: setting.default for known in accepted.values() for key, setting in known.items()}
+    check_names(defaults, block, where, also=("family", "behaviour", "repeats", "learners"))
+    files = {}
+    if issubclass(family, Table):
+        tables = block["payoffs"] if lists_games(block["payoffs"]) else [block["payoffs"]]
+        files = {each: folder / each for each in tables if isinstance(each, str) and each not in TEXTBOOK}
+        block["payoffs"] = games = [read_payoffs(each, folder, f"{where}.payoffs") for each in tables]
+        if len(set(map(str, games))) < len(set(games)):
+            raise InputError(f"{where}.payoffs: two different files have the same name. Rename one.")
+    for each, known in accepted.items():
+        axes = {
+            k: axis(v, f"{where}.{k}", checker(known[k].owner, k, where))
+            for k, v in block.items()
+            if k in known
+        }
+        yield GamesBlock(where, labels, name, family, each, behaviours[each], axes, repeats, files)
+
+
+def load_behaviour(name: str, field: str) -> type | None:
+    if name == NO_BEHAVIOUR:
+        return None
+    if not isinstance(behaviour := load(name, BEHAVIOURS, field), type):
+        raise InputError(f"{field}: {name} is not a class. Name the behaviour's class.")
+    return behaviour
 
 
 def _learner(label: str, entry: Any) -> LearnerBlock:
     where = f"learners.{label}"
-    settings = _mapping({} if entry is None else entry, where)
+    settings = as_mapping({} if entry is None else entry, where)
     name = check_value(TypeAdapter(str), settings.pop("class", label), f"{where}.class")
     method = Method(load(name, LEARNERS | BASELINES, where if name == label else f"{where}.class"))
     if not can_learn(method.cls):
         raise InputError(f"{where}.class: {name} {REQUIREMENT}.")
-    _check_names(method.defaults, settings, where, also=("class", *defaults_of(Beliefs)))
+    check_names(method.defaults, settings, where, also=("class", *defaults_of(Beliefs)))
     axes: dict[str, tuple[Any, ...]] = {}
     spaces: dict[str, Space] = {}
     for key, value in settings.items():
-        check = _checker(Beliefs if method.is_of_state(key) else method.cls, key, where)
+        check = checker(Beliefs if method.is_of_state(key) else method.cls, key, where)
         if isinstance(value, dict):
-            spaces[key] = _space(value, f"{where}.{key}", check)
+            spaces[key] = search_space(value, f"{where}.{key}", check)
         else:
-            axes[key] = _values(value, f"{where}.{key}", check)
+            axes[key] = axis(value, f"{where}.{key}", check)
     return LearnerBlock(label, name, method, axes, spaces)
 
 
@@ -225,65 +254,6 @@ def _label(learners: Mapping[str, LearnerBlock], where: str, label: Any) -> Any:
     if not isinstance(label, str) or label not in learners:
         raise InputError(f"{where}.learners: '{label}' is not among the learners. {suggest(label, learners)}")
     return label
-
-
-def _check_names(
-    defaults: Mapping[str, Any], given: Mapping[str, Any], where: str, also: tuple[str, ...]
-) -> None:
-    for key in given:
-        if key not in defaults and key not in also:
-            raise InputError(f"{where}.{key}: unknown setting. {suggest(key, [*defaults, *also])}")
-    for key, default in defaults.items():
-        if default is REQUIRED and key not in given:
-            raise InputError(f"{where}.{key}: missing. It has no default.")
-
-
-def _checker(cls: type, key: str, where: str) -> Check:
-    """A setting of an inner model, such as a Pipeline's `svc__C`, has no declared type."""
-    return lambda value: check_settings(cls, {key: value}, where)[key] if key in defaults_of(cls) else value
-
-
-def _space(setting: dict[str, Any], where: str, check: Check) -> Space:
-    _, space = _only_entry(setting, ("tune",), where)
-    where = f"{where}.tune"
-    if not isinstance(space, dict):
-        return _values(space, where, check)
-    kind, ends = _only_entry(space, ("uniform", "loguniform", "randint", "lograndint"), where)
-    number, log = int if kind.endswith("randint") else float, kind.startswith("log")
-    pair = TypeAdapter[Any](Annotated[list[number], Field(min_length=2, max_length=2)])  # type: ignore[valid-type]
-    low, high = (number(check(end)) for end in check_value(pair, ends, f"{where}.{kind}"))
-    if low >= high or (log and low <= 0):
-        needs = "0 < low < high" if log else "low < high"
-        raise InputError(f"{where}.{kind}: {ends} is not a range. Give [low, high] with {needs}.")
-    return Range(low, high, log)
-
-
-def _only_entry(mapping: dict[str, Any], allowed: tuple[str, ...], where: str) -> tuple[str, Any]:
-    for key in mapping:
-        if key not in allowed:
-            raise InputError(f"{where}.{key}: unknown key. {suggest(key, allowed)}")
-    if len(mapping) != 1:
-        raise InputError(f"{where}: give exactly one of: {', '.join(allowed)}.")
-    return next(iter(mapping.items()))
-
-
-def _values(value: Any, where: str, check: Check) -> tuple[Any, ...]:
-    """An axis: its checked values, without repeats, in an order that does not depend on the file's."""
-    values = value if isinstance(value, list) else [value]
-    if not values:
-        raise InputError(f"{where}: the list is empty. Give at least one value.")
-    return tuple(sorted({repr(each): each for each in map(check, values)}.values(), key=natural_order))
-
-
-def natural_order(value: Any) -> tuple[int, Any]:
-    """A sort key for settings of any type: numbers by size, then the rest as text."""
-    return (0, value) if isinstance(value, int | float) else (1, str(value))
-
-
-def _mapping(value: Any, where: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"{where} must hold `key: value` pairs, not {brief(value)}.")
-    return {str(key): entry for key, entry in value.items()}
 
 
 def _yaml_names(folder: Path) -> list[str]:

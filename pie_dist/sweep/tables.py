@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pie_dist.scoring.metrics import METRICS
-from pie_dist.sweep.plan import as_column
+from pie_dist.sweep.scenarios import as_column
 from pie_dist.sweep.store import SCHEMAS, CellRecord, Manifest, Store
 
 _ROW_GROUP = 100_000

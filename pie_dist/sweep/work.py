@@ -11,7 +11,8 @@ from pie_dist.registry import is_users
 from pie_dist.scoring.evaluation import Outcome
 from pie_dist.scoring.splits import Folds
 from pie_dist.sweep.own_code.workspace import Inputs, Workspace
-from pie_dist.sweep.plan import Cell, Plan, game_seed
+from pie_dist.sweep.plan import Cell, Plan
+from pie_dist.sweep.scenarios import game_seed
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ class Work:
     joint: bool
     sharded: bool
     family: str
-    family_settings: dict[str, Any]
+    behaviour: str
+    game_settings: dict[str, Any]
     metrics: dict[str, str]
     data: Any
     seed: int
     identity: str
+    source: str
     version: str
     n_players: int
     n_values: int
@@ -60,6 +63,10 @@ class Work:
         """The learner and the settings that choose its code, as opposed to its numbers."""
         return _described(self.learner, self.settings, float)
 
+    @property
+    def has_own_game(self) -> bool:
+        return is_users(self.family) or is_users(self.behaviour)
+
     def own_parts(self, ignoring: Any) -> str:
         """The user's own classes, and those of their settings that are not of the type `ignoring`."""
         return "".join(_described(name, settings, ignoring) for name, settings in self._own)
@@ -69,7 +76,10 @@ class Work:
 
     @property
     def _own(self) -> list[tuple[str, dict[str, Any]]]:
-        parts = [(self.learner, self.settings), (self.family, self.family_settings)]
+        parts = [
+            (self.learner, self.settings),
+            *((name, self.game_settings) for name in (self.family, self.behaviour)),
+        ]
         parts += [(path, {}) for path in self.metrics.values()]
         return [part for part in parts if is_users(part[0])]
 
@@ -92,11 +102,13 @@ class Works:
             joint=cell.learner.method.joint,
             sharded=issubclass(cell.learner.method.cls, ShardedLearner),
             family=scenario.family,
-            family_settings=scenario.settings or {},
+            behaviour=scenario.behaviour,
+            game_settings=scenario.settings or {},
             metrics=self._spec.own_metrics,
             data=self._data.get(scenario.identity),
             seed=scenario.seed,
             identity=scenario.identity,
+            source=scenario.source,
             version=scenario.version,
             n_players=len(scenario.players),
             n_values=scenario.n_values,
@@ -119,7 +131,7 @@ class Fits:
     @classmethod
     def all_alike(cls, work: Work, numbers: Sequence[int], outcome: Outcome) -> "Fits":
         fits = (divmod(number, work.n_players) for number in numbers)
-        return cls([(r, game_seed(work.seed, work.identity, r), replace(outcome, player=p)) for r, p in fits])
+        return cls([(r, game_seed(work.seed, work.source, r), replace(outcome, player=p)) for r, p in fits])
 
     def unless(self, objection: str) -> "Fits":
         """These fits as failures, if there is an objection to them."""

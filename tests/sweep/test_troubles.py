@@ -9,7 +9,8 @@ from pie_dist.games.families.ids import Interdependent
 from pie_dist.learners.method import Method
 from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
-from pie_dist.sweep.plan import game_seed, load_plan
+from pie_dist.sweep.plan import load_plan
+from pie_dist.sweep.scenarios import game_seed
 from pie_dist.tracking.address import Tracking
 from tests.own_code import Troublesome
 from tests.support import pie
@@ -29,7 +30,7 @@ TROUBLES = {
 def test_a_fit_that_raises_hangs_or_crashes_is_one_failed_row_until_the_next_run(tmp_path):
     games, switch, out = {"family": "own_code:Coin", "repeats": 30}, tmp_path / "switch", tmp_path / "out"
     scenario = load_plan(write_spec(tmp_path, games=games, learners={"svm": {}})).cells[0].scenario
-    with Method(Troublesome("", 0, "")).model(game_seed(0, scenario.identity, 25), 1) as example:
+    with Method(Troublesome("", 0, "")).model(game_seed(0, scenario.source, 25), 1) as example:
         seed = example.learner.random_state
     learner = {
         "class": "own_code:Troublesome",

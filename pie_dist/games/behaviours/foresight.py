@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from pie_dist.arrays import Floats, Ints
-from pie_dist.errors import InputError
+from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.behaviours.choice import Stepwise
 from pie_dist.games.stage import StageGame, Terms, joint_actions
 from pie_dist.settings import Positive
@@ -69,7 +69,7 @@ class ForwardLooking(Stepwise):
             if self.precision * max(np.abs(change).max() for change in changes) <= TOLERANCE:
                 return plans
             plans = [plan + _DAMPING * change for plan, change in zip(plans, changes, strict=True)]
-        raise InputError(
+        raise Inapplicable(
             f"The plans of the 'foresight' players did not settle in {MAX_ROUNDS:,} rounds. "
             "Lower precision or true_beta, or add noise."
         )

@@ -1,12 +1,12 @@
 """Sparse α-IDS games, with rate profiles from the mixture model and plays drawn from those rates."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from pie_dist.arrays import Floats
+from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game, Truth, check_size
 from pie_dist.games.history import History, Player
@@ -23,6 +23,9 @@ class Interdependent:
     `noise`, on the rest. Each episode starts with a new profile, and each later step takes a new one with
     probability `redraw`. At 1 the profiles are independent, and beliefs have nothing to predict. `held_out`
     steps come on top of the `length` steps to learn from.
+
+    `observed` says what the learners are shown. With `both`, those that can read rates get them, and the rest
+    only plays. With `plays` or `rates`, all get the same information, each in the form that it reads.
     """
 
     players: Several = 5
@@ -33,9 +36,10 @@ class Interdependent:
     episode_length: Count = 40
     redraw: Share = 1.0
     held_out: Count = 500
+    observed: Literal["both", "plays", "rates"] = "both"
 
     actions: ClassVar[int] = 2
-    play_settings: ClassVar[tuple[str, ...]] = ("true_epsilon", "redraw")
+    play_settings: ClassVar[tuple[str, ...]] = ("true_epsilon", "redraw", "observed")
 
     def __post_init__(self) -> None:
         if self.parents >= self.players:
@@ -44,6 +48,10 @@ class Interdependent:
                 f"Use at most {self.players - 1}."
             )
         check_size(self.n_values, "Lower players or length.")
+
+    @property
+    def given_states(self) -> bool:
+        return self.observed == "rates"
 
     @property
     def n_values(self) -> int:
@@ -87,7 +95,28 @@ class Interdependent:
             clock=clock,
             independent=self.redraw == 1,
         )
-        return Game(history, "beliefs", Truth(table=game.payoff_table, transfer=game.transfer), self.held_out)
+        truth = Truth(table=game.payoff_table, transfer=game.transfer)
+        if self.observed == "rates":
+            history.moves[: self.length] = _in_proportion(rates[: self.length], is_new[: self.length], rng)
+            return Game(history, "rates", truth, self.held_out)
+        if self.observed == "plays":
+            history = replace(history, rates=_shares(history.moves, history.episode), independent=False)
+        return Game(history, "beliefs", truth, self.held_out)
+
+
+def _shares(moves: Ints, episode: Ints) -> Floats:
+    """(steps, players): how often each player invests in each step's episode."""
+    starts = np.unique(episode, return_index=True)[1]
+    return (np.add.reduceat(moves, starts) / np.bincount(episode)[:, None])[episode]
+
+
+def _in_proportion(rates: Floats, is_new: Flags, rng: np.random.Generator) -> Flags:
+    """Plays that carry the rates: while a profile lasts, each player invests at its rate, to within one step."""
+    profile, starts = np.cumsum(is_new) - 1, np.flatnonzero(is_new)
+    # Each player takes the profile's steps in an order of its own, so that their moves stay independent.
+    place = np.argsort(profile[:, None] + rng.random(rates.shape), axis=0) - starts[profile, None]
+    offset = rng.random((len(starts), rates.shape[1]))[profile]
+    return (place + offset) / np.bincount(profile)[profile, None] < rates
 
 
 def _by_parents(game: RiskGame, player: int) -> Floats:

@@ -18,7 +18,7 @@ class Rates(OverSituations):
     def _known(self, history: History, player: int) -> Flags:
         if history.rates is None:
             raise Inapplicable("These data hold no rates. Use the state 'beliefs' or 'history'.")
-        return ~np.isnan(np.delete(history.rates, player, axis=1)).any(axis=1)
+        return np.isfinite(np.delete(history.rates, player, axis=1).sum(axis=1))
 
     def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
         assert history.rates is not None
