@@ -70,7 +70,7 @@ def test_a_setting_makes_cells_only_for_the_behaviours_that_have_it(spec):
         ({"games": {"behaviour": "ewa"}}, "games: Linear makes its own play"),
         ({"games": {"family": "matrix", "behaviour": "ewaa"}}, "games.behaviour: .* Did you mean 'ewa'"),
         ({"games": {"family": "matrix", "true_delta": 0}}, "games.true_delta: unknown setting"),
-        ({"games": {"family": "matrix", "behaviour": "foresight", "players": 9}}, "limit is 1,024"),
+        ({"games": {"family": "matrix", "behaviour": "foresight", "players": 9}}, "has over 1,024"),
         ({"games": {"family": "table"}}, "games.payoffs: missing"),
         ({"games": {"family": "table", "payoffs": "pf.nfg"}}, "games.payoffs: .* Did you mean 'pd.nfg'"),
         ({"metrics": {"noise": "mine:misses"}}, "metrics.noise: .* Rename the metric"),
