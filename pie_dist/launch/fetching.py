@@ -57,7 +57,7 @@ def _take_over(theirs: Store, ours: Store) -> None:
 
 
 def _files(store: Store) -> list[Path]:
-    return [*store.root.glob("*.json"), *store.root.glob("*/*/cell.json"), *store.root.glob("*/*/*.parquet")]
+    return [*store.root.glob("*/*/*.parquet"), *store.root.glob("*/*/cell.json"), *store.root.glob("*.json")]
 
 
 def _offer(store: Store, name: str) -> None:

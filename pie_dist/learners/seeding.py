@@ -3,12 +3,14 @@
 import copy
 import random
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from pie_dist.arrays import kernel
 from pie_dist.settings import defaults_of
 
 
@@ -32,9 +34,8 @@ def new_learner(learner: Any, settings: Mapping[str, Any], seed: int) -> Any:
             fresh = copy.deepcopy(learner)
         if settings:
             fresh.set_params(**copy.deepcopy(settings))
-    if hasattr(fresh, "get_params"):
-        inner = [k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None]
-        if inner:
+    with suppress(AttributeError):  # Not every class has get_params, or keeps the settings that it reads.
+        if inner := [k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None]:
             fresh.set_params(**dict.fromkeys(inner, seed))
     return fresh
 
@@ -45,9 +46,20 @@ def seeded_globals(seed: int) -> Iterator[None]:
     before = np.random.get_state(), random.getstate()  # noqa: NPY002
     np.random.seed(seed % 2**32)  # noqa: NPY002
     random.seed(seed)
+    _compiled_seeder()(seed % 2**32)
     try:
         with np.errstate(), warnings.catch_warnings():
             yield
     finally:
         np.random.set_state(before[0])  # noqa: NPY002
         random.setstate(before[1])
+
+
+@cache
+def _compiled_seeder() -> Callable[[int], None]:
+    return kernel(_seed_numba)
+
+
+def _seed_numba(seed: int) -> None:
+    """Code that numba has compiled draws from a generator of its own."""
+    np.random.seed(seed)  # noqa: NPY002

@@ -17,6 +17,7 @@ from pie_dist.learners.adapter import JointModel, Part
 from pie_dist.learners.base import Status
 from pie_dist.learners.method import Method
 from pie_dist.learners.model import Coefficients, Fitted, Training
+from pie_dist.learners.seeding import seeded_globals
 from pie_dist.scoring import statistics
 from pie_dist.scoring.fit import Fit, NotFinite
 from pie_dist.scoring.metrics import METRICS, Metric, whole_figures
@@ -114,8 +115,9 @@ def warm_up_scoring() -> None:
     """Compile what states and metrics need, so that no fit's time limit is spent on it."""
     rows = states(History.from_moves([[0, 1], [1, 0], [0, 0]], 2), 0, "beliefs")
     states(rows.history, 0, "history")
-    statistics.nscc(rows.X, rows.choices)
-    statistics.auc(rows.X, rows.choices)
+    with seeded_globals(0):
+        statistics.nscc(rows.X, rows.choices)
+        statistics.auc(rows.X, rows.choices)
 
 
 def _defined(scores: Mapping[str, float | None]) -> dict[str, float]:

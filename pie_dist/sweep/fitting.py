@@ -25,7 +25,7 @@ from pie_dist.scoring.evaluation import Evaluation, Outcome, warm_up_scoring
 from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import folds_of, for_tuning
-from pie_dist.sweep.own_code.recording import Recording, active_recording
+from pie_dist.sweep.own_code.recording import Recording
 from pie_dist.sweep.own_code.workspace import Inputs, Workspace
 from pie_dist.sweep.scenarios import game_seed
 from pie_dist.sweep.spec import load_behaviour
@@ -42,9 +42,12 @@ _warm: set[str] = set()
 
 @dataclass(frozen=True)
 class Share:
-    """Some players' parts of a `ShardedLearner`'s fit, or how that went wrong."""
+    """Some players' parts of a `ShardedLearner`'s fit, or how that went wrong.
 
-    parts: list[Part] | Outcome
+    The parts are pickled, since they may be of a user's class, which Ray could not import.
+    """
+
+    parts: bytes | Outcome
     inputs: Inputs
 
 
@@ -52,9 +55,14 @@ def run(work: Work, numbers: Sequence[int], shares: Sequence[Share] = ()) -> Fit
     """These fits. A `ShardedLearner`'s may be finished from the `shares` of all its players."""
     inputs = {name: state for share in shares for name, state in share.inputs.items()}
     failure = next((share.parts for share in shares if isinstance(share.parts, Outcome)), None)
-    parts = [part for share in shares if isinstance(share.parts, list) for part in share.parts]
     with _own_code(work) as used:
         try:
+            parts = [
+                part
+                for share in shares
+                if isinstance(share.parts, bytes)
+                for part in pickle.loads(share.parts)
+            ]
             fits = Fits.all_alike(work, numbers, failure) if failure else _fits(work, numbers, parts)
         except Exception as error:
             fits = Fits.all_alike(work, numbers, Outcome.of_error(0, error))
@@ -62,26 +70,22 @@ def run(work: Work, numbers: Sequence[int], shares: Sequence[Share] = ()) -> Fit
 
 
 def run_share(work: Work, repeat: int, players: Sequence[int]) -> Share:
-    parts: list[Part] | Outcome
+    parts: bytes | Outcome
     with _own_code(work) as used:
         try:
-            parts = list(map(_evaluations(work, _load(work), repeat)[0].part, players))
+            parts = pickle.dumps(list(map(_evaluations(work, _load(work), repeat)[0].part, players)))
         except Exception as error:
             parts = Outcome.of_error(0, error)
     return Share(parts, used())
 
 
 def recording_of(work: Work) -> Recording:
-    """Settings that are not numbers may name files, so each combination of those has a record of its own."""
-    workspace = work.workspace or Workspace.of(Path.cwd())
-    return _recording(
-        workspace, frozenset(work.own_strings()), work.run, work.own_parts(ignoring=int | float)
-    )
+    return _recording(work.run, work.own_names, work.workspace)
 
 
 @lru_cache(maxsize=_CACHED_RECORDINGS)
-def _recording(workspace: Workspace, strings: frozenset[str], *identity: str) -> Recording:
-    return Recording(workspace, strings)
+def _recording(run: str, names: tuple[str, ...], workspace: Workspace | None) -> Recording:
+    return Recording(workspace or Workspace.of(Path.cwd()))
 
 
 @contextmanager
@@ -89,11 +93,11 @@ def _own_code(work: Work) -> Iterator[Callable[[], Inputs]]:
     """Let the user's code be imported. After the block, the result tells what it has used."""
     prepare_worker()
     warm_up_scoring()
-    if not work.own_parts(ignoring=object):
+    if not work.own_parts:
         yield dict
         return
     recording = recording_of(work)
-    with recording.running():
+    with recording.running(work.own_texts):
         yield recording.inputs
 
 
@@ -156,7 +160,7 @@ def _evaluations(work: Work, loaded: _Loaded, repeat: int) -> list[Evaluation]:
 def _game(work: Work, loaded: _Loaded, seed: int) -> Game:
     """The game, from this worker's recent ones if it can: trials, learners and players all share games."""
     # A game from another recording's modules would hide what the family used to make it.
-    key = (active_recording() if work.has_own_game else None, work.version + work.identity, seed)
+    key = (recording_of(work) if work.has_own_game else None, work.version + work.identity, seed)
     if key not in _games:
         room = _CACHED_VALUES - work.n_values
         while _games and (len(_games) >= _CACHED_GAMES or sum(size for _, size in _games.values()) > room):

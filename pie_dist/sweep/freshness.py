@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from pie_dist.sweep.fingerprints import digest
-from pie_dist.sweep.own_code.workspace import CHANGED, Inputs, Workspace
+from pie_dist.sweep.own_code.workspace import CHANGED, WRITTEN, Inputs, Workspace
 from pie_dist.sweep.plan import Cell
 from pie_dist.sweep.store import Kind, Store
 
@@ -41,20 +41,24 @@ class Freshness:
         rows = self._store.read(kind, key, ["inputs", "status" if kind == "fits" else "failed"])
         self._inputs[key] = inputs = Inputs()
         for text in rows.filter(~failure)["inputs"].drop_null().unique().to_pylist():
-            inputs |= json.loads(text)
+            merge(inputs, json.loads(text))
         return all(self._is_unchanged(name, state) for name, state in inputs.items())
 
     def _is_unchanged(self, name: str, recorded: str) -> bool:
         # No import finds a module in a folder that the code itself adds. Its file is an input too.
-        return self._state(name) == recorded or (name.startswith("import:") and not self._state(name))
+        return recorded in (WRITTEN, self._state(name)) or (
+            name.startswith("import:") and not self._state(name)
+        )
 
 
 def merge(known: Inputs, new: Inputs) -> str:
     """Add `new` to `known`. If they disagree, leave it and return the reason to give."""
     for name, state in new.items():
-        if state == CHANGED or known.get(name, state) != state:
+        both = (state, known.get(name, state))
+        # The code may itself add files to a folder that it lists. Then the next run does the fits again.
+        if WRITTEN not in both and not name.startswith("list:") and (state == CHANGED or both[0] != both[1]):
             return f"{name.partition(':')[2]} changed while the sweep ran, or differs between nodes. Run it again."
-    known |= new
+    known |= {name: state for name, state in new.items() if name not in known or state == WRITTEN}
     return ""
 
 

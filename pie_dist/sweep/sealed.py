@@ -65,7 +65,9 @@ def part_name(number: int, content: bytes) -> str:
 
 
 def part_number(part: Path) -> int:
-    return int(part.stem.partition("-")[0])
+    if not (number := part.stem.partition("-")[0]).isdecimal():
+        raise Damaged(part)
+    return int(number)
 
 
 def read_part(part: Path) -> bytes:

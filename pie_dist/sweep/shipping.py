@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,16 +17,14 @@ from pie_dist.cluster.jobs import MAX_UPLOAD_BYTES
 from pie_dist.errors import InputError
 from pie_dist.sweep import fitting
 from pie_dist.sweep.axes import Range, combinations
-from pie_dist.sweep.own_code.modules import places_of
 from pie_dist.sweep.own_code.places import is_own
 from pie_dist.sweep.own_code.recording import Recording
-from pie_dist.sweep.own_code.source import files_named, read_source
-from pie_dist.sweep.own_code.workspace import LAYOUT, Workspace, normalised
+from pie_dist.sweep.own_code.workspace import LAYOUT, WRITTEN
 from pie_dist.sweep.plan import Plan
 from pie_dist.sweep.work import Work, Works
 
 _SECONDS_A_FIT = 20
-_SECONDS_IN_ALL = 120
+_SECONDS_IN_ALL = 60
 
 
 @dataclass(frozen=True)
@@ -56,20 +54,29 @@ def gather(plan: Plan, bundle: Path) -> list[Path]:
         (bundle / copy_of(folder)).mkdir(parents=True, exist_ok=True)
     for file in files:
         shutil.copyfile(file, bundle / copy_of(file))
+    # The copy of a linked module is no link, so it will look beside itself for what lay beside its target.
+    for link in (file for file in files if file.is_symlink() and file.suffix == ".py"):
+        for neighbour in (file for file in files if file.is_relative_to(link.resolve().parent)):
+            if not (
+                copy := bundle / copy_of(link.parent) / neighbour.relative_to(link.resolve().parent)
+            ).exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(neighbour, copy)
     (bundle / LAYOUT).write_text(json.dumps([copy_of(place).as_posix() for place in places]))
     return files
 
 
 def check_size(bundle: Path, remedy: str) -> None:
-    if (size := sum(file.stat().st_size for file in bundle.rglob("*"))) > MAX_UPLOAD_BYTES:
+    sizes = {file: file.stat().st_size for file in bundle.rglob("*")}
+    if (total := sum(sizes.values())) > MAX_UPLOAD_BYTES:
         raise InputError(
-            f"The sweep's files come to {size / 2**20:.0f} MiB, and Ray can send {MAX_UPLOAD_BYTES / 2**20:.0f}. "
-            + remedy
+            f"The sweep's files come to {total / 2**20:.0f} MiB, and Ray can send {MAX_UPLOAD_BYTES / 2**20:.0f}. "
+            f"The largest is {max(sizes, key=sizes.__getitem__).name}. {remedy}"
         )
 
 
 def _rehearsals(plan: Plan) -> list[Work]:
-    """Work on the smallest game, for each combination of the settings that could choose a file."""
+    """Work for each combination of the settings of the user's classes, since any of them may choose a file."""
     works, chosen = Works(plan, pickle.dumps), dict[str, Work]()
     for cell in sorted(plan.cells, key=lambda cell: cell.scenario.n_values):
         if cell.has_own_code:
@@ -77,8 +84,11 @@ def _rehearsals(plan: Plan) -> list[Work]:
                 k: (space.low,) if isinstance(space, Range) else space for k, space in cell.spaces.items()
             }
             for work in map(works.of(cell).having, combinations(spaces)):
-                chosen.setdefault(work.own_parts(ignoring=float), work)
-    return [replace(work, time_limit=min(work.time_limit, _SECONDS_A_FIT)) for work in chosen.values()]
+                chosen.setdefault(repr(work.own_parts), work)
+    # Time may run out, so those whose texts are new go first.
+    kinds = {(work.own_names, work.own_texts): work for work in reversed(chosen.values())}
+    ordered = {id(work): work for work in (*reversed(kinds.values()), *chosen.values())}.values()
+    return [replace(work, time_limit=min(work.time_limit, _SECONDS_A_FIT)) for work in ordered]
 
 
 def _rehearse(works: list[Work]) -> list[Needs]:
@@ -115,52 +125,28 @@ def rehearse() -> None:
 
 
 def _needs(recording: Recording) -> Needs:
-    """What was used, and what the modules name: another fit may take a branch that this one did not."""
-    workspace, inputs = recording.workspace, recording.inputs()
-    files = {path for name in inputs if not name.startswith("import:") and (path := workspace.path(name))}
-    files |= {path for name in inputs if name.startswith("list:") for path in workspace.listed(name)}
-    files |= set(files_named(_relative(recording.strings), [workspace.folder, workspace.cwd]))
-    loaded = recording.modules.loaded.items()
-    tops = [normalised(place) for name, module in loaded if "." not in name for place in places_of(module)]
-    workspace = replace(workspace, roots=(*workspace.roots, *(top.parent for top in tops)))
+    """What was used, and what the code mentions: another fit may take a branch that this one did not."""
+    workspace, mentioned = recording.workspace, recording.mentioned()
+    tops = {*recording.tops(), *filter(None, mentioned.values())}
+    files = set(mentioned)
+    for name in (name for name, state in recording.inputs().items() if state != WRITTEN):
+        # A copy of a file that is opened by its full path would never be read.
+        if name.startswith(("file:", "cwd:")) or (name.startswith("full:") and name.endswith(".py")):
+            files.add(workspace.path(name) or Path())
+        elif name.startswith("list:"):
+            files.update(workspace.listed(name))
     # A folder without __init__.py can be imported too, but may hold anything.
-    files |= _within(top for top in tops if (top / "__init__.py").exists())
-    unread = [file for file in files if file.suffix == ".py" and file.is_file()]
-    while unread:
-        source = read_source(module := unread.pop())
-        imported = [top for name in source.imports | source.strings if (top := _find(name, workspace))]
-        tops += imported
-        new = {
-            *files_named(_relative(source.strings), {module.parent, workspace.cwd}),
-            *_within(imported),
-        } - files
-        files |= new
-        unread += [file for file in new if file.suffix == ".py" and is_own(file, workspace.folder)]
+    files |= {file for top in tops if (top / "__init__.py").exists() for file in _within(top)}
     sent = frozenset(file for file in files if _travels(file, workspace.folder))
     return Needs(sent, frozenset(top.parent for top in tops))
 
 
-def _relative(strings: Iterable[str]) -> list[str]:
-    return [text for text in strings if not Path(text).is_absolute()]
-
-
-def _find(name: str, workspace: Workspace) -> Path | None:
-    file = workspace.path(f"import:{name}") if name.isidentifier() else None
-    if file is None or not is_own(file, workspace.folder):
-        return None
-    return file.parent if file.stem == "__init__" else file
-
-
-def _within(tops: Iterable[Path]) -> set[Path]:
-    return {file for top in tops for file in _walk(top)}
-
-
-def _walk(path: Path) -> Iterator[Path]:
-    if path.is_dir():
-        for each in path.iterdir():
-            yield from () if each.name.startswith((".", "__pycache__")) else _walk(each)
-    else:
-        yield path
+def _within(package: Path) -> Iterator[Path]:
+    return (
+        each
+        for each in package.rglob("*")
+        if not any(p.startswith(".") for p in each.relative_to(package).parts)
+    )
 
 
 def _travels(file: Path, folder: Path) -> bool:

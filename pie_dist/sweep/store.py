@@ -227,6 +227,9 @@ class Store:
 
     def all_cells(self) -> list[CellRecord]:
         """Every cell that was ever planned here, as it first was."""
+        for folder in self.root.glob("fits/*"):
+            if not (folder / "cell.json").exists() and self.parts("fits", folder.name):
+                raise InputError(f"{folder} has lost its cell.json. Restore that, or delete the folder.")
         return [_load(path, CellRecord) for path in sorted(self.root.glob("fits/*/cell.json"))]
 
     def add(self, kind: Kind, key: str, rows: Sequence[dict[str, Any]]) -> None:

@@ -61,27 +61,27 @@ class Work:
     @property
     def kind(self) -> str:
         """The learner and the settings that choose its code, as opposed to its numbers."""
-        return _described(self.learner, self.settings, float)
+        choices = [(name, value) for name, value in self.settings.items() if not isinstance(value, float)]
+        return f"{self.learner}{choices}"
 
     @property
     def has_own_game(self) -> bool:
         return is_users(self.family) or is_users(self.behaviour)
 
-    def own_parts(self, ignoring: Any) -> str:
-        """The user's own classes, and those of their settings that are not of the type `ignoring`."""
-        return "".join(_described(name, settings, ignoring) for name, settings in self._own)
-
-    def own_strings(self) -> Iterator[str]:
-        return _strings([settings for _, settings in self._own])
+    @property
+    def own_parts(self) -> list[tuple[str, dict[str, Any]]]:
+        """Those of the parts that are the user's, with their settings."""
+        parts = [(self.learner, self.settings), *((path, {}) for path in self.metrics.values())]
+        parts += [(self.family, self.game_settings), (self.behaviour, self.game_settings)]
+        return [part for part in parts if is_users(part[0])]
 
     @property
-    def _own(self) -> list[tuple[str, dict[str, Any]]]:
-        parts = [
-            (self.learner, self.settings),
-            *((name, self.game_settings) for name in (self.family, self.behaviour)),
-        ]
-        parts += [(path, {}) for path in self.metrics.values()]
-        return [part for part in parts if is_users(part[0])]
+    def own_names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.own_parts)
+
+    @property
+    def own_texts(self) -> frozenset[str]:
+        return frozenset(_strings([settings for _, settings in self.own_parts]))
 
 
 class Works:
@@ -139,10 +139,6 @@ class Fits:
             return self
         failures = [(r, seed, Outcome(each.player, "failed", objection)) for r, seed, each in self.outcomes]
         return replace(self, outcomes=failures)
-
-
-def _described(name: str, settings: dict[str, Any], ignoring: Any) -> str:
-    return f"{name}{[(key, value) for key, value in sorted(settings.items()) if not isinstance(value, ignoring)]}"
 
 
 def _strings(value: Any) -> Iterator[str]:

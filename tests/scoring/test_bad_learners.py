@@ -2,8 +2,10 @@
 
 import random
 
+import numba
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesClassifier
 
 from pie_dist import CBS
@@ -68,6 +70,22 @@ class Wrapper:
         return self.inner.payoffs(X)
 
 
+@numba.njit
+def compiled_draw():
+    return np.random.random()  # noqa: NPY002
+
+
+class Forgetful(BaseEstimator):
+    def __init__(self, trees=3):
+        self.inner = ExtraTreesClassifier(trees)
+
+    def fit(self, X, y):
+        self.inner.fit(X, y)
+
+    def payoffs(self, X):
+        return self.inner.predict_proba(X) + compiled_draw() * X[:, :3]
+
+
 class Careless:
     def fit(self, X, y):
         self.inner, self.shift = ExtraTreesClassifier(3).fit(X, y), random.random()
@@ -76,7 +94,7 @@ class Careless:
         return self.inner.predict_proba(X) + self.shift * X[:, :3]
 
 
-@pytest.mark.parametrize("learner", [Wrapper, Wrapper(), Careless])
+@pytest.mark.parametrize("learner", [Wrapper, Wrapper(), Careless, Forgetful])
 def test_an_inner_model_is_seeded_from_the_game(learner):
     before = random.getstate()
     first, again, other = (outcome_of(learner, seed).metrics["auc"] for seed in (1, 1, 2))

@@ -86,3 +86,16 @@ def test_the_remedy_works(tmp_path):
         min((out / "store").glob(pattern)).unlink()
     pie("sweep", folder / "data.yaml", "--out", out)
     assert pd.read_parquet(out / "results.parquet")["nscc"].tolist() == before["nscc"].tolist()
+
+
+def test_a_stray_copy_and_a_lost_description_are_named(tmp_path):
+    out = shutil.copytree(RELEASED / "games", tmp_path / "out")
+    values(out)
+    part = min(out.glob("store/fits/*/0*"))
+    stray = shutil.copy(part, part.with_name("000001 copy.parquet"))
+    with pytest.raises(InputError, match=r"copy\.parquet is damaged"):
+        values(out)
+    stray.unlink()
+    part.with_name("cell.json").unlink()
+    with pytest.raises(InputError, match=f"{part.parent} has lost"):
+        values(out)

@@ -134,7 +134,7 @@ def test_a_module_that_this_process_imported_earlier_is_read_afresh(tmp_path, mo
 
 
 EDITED_MEANWHILE = """
-import subprocess
+import ctypes
 from pathlib import Path
 from own_code import Ridge
 
@@ -142,7 +142,7 @@ class Unlucky(Ridge):
     def fit(self, X, y):
         file = Path(__file__).with_name("n.txt")
         self.diagnostics_ = {"ess": float(file.read_text())}
-        subprocess.run(["sed", "-i", "s/1/22/", file])
+        ctypes.CDLL(None).system(f"sed -i s/1/22/ {file}".encode())  # Unheard, as the user's editor would be.
         return super().fit(X, y)
 """
 
@@ -153,6 +153,39 @@ def test_an_edit_during_a_run_never_mixes_results(tmp_path):
     put(tmp_path / "n.txt", 1)
     assert run(spec, tmp_path / "out")["message"].str.contains("n.txt changed while the sweep ran").any()
     assert run(spec, tmp_path / "out")["ess"].tolist() == [22] * 4
+
+
+SHARDED = """
+from dataclasses import dataclass
+import numpy as np
+from pie_dist.learners.base import ShardedLearner
+
+@dataclass
+class Piece:
+    share: float
+
+class Shares(ShardedLearner):
+    status_, message_ = "ok", ""
+
+    def fit_player(self, history, player):
+        return Piece(history.moves[:, player].mean())
+
+    def join(self, history, parts):
+        assert all(isinstance(part, Piece) for part in parts)
+
+    def payoff_table(self, player, situations):
+        return np.arange(2 * len(situations)).reshape(-1, 2).T ** 2
+
+    def held_out_metrics(self, history):
+        return {}
+"""
+
+
+def test_parts_of_the_users_own_class_pass_between_tasks(tmp_path):
+    games = {"family": "ids", "players": 9, "length": 50, "held_out": 10, "repeats": 1}
+    spec = write_spec(tmp_path, games=games, learners={"mine": {"class": "sharded:Shares"}})
+    (tmp_path / "sharded.py").write_text(SHARDED)
+    assert run(spec, tmp_path / "out")["status"].tolist() == ["ok"] * 9
 
 
 def test_a_revision_runs_again_only_what_uses_it(tmp_path, monkeypatch):
@@ -175,7 +208,7 @@ def test_what_is_used_travels_and_nothing_else(root, tmp_path):
     for name in ("rare.py", "rare.txt"):
         put(root / "specs" / name, 1)
     sent = {file.relative_to(root).as_posix() for file in gather(load_plan(spec), tmp_path / "job")}
-    assert sent - {"specs/fits.log"} == {*PLACES, "specs/mine.py", "specs/rare.py", "specs/rare.txt"}
+    assert sent == {*PLACES, "specs/mine.py", "specs/rare.py", "specs/rare.txt"}
 
 
 def test_a_learner_that_crashes_here_is_still_sent_and_so_are_the_next_ones_files(root, tmp_path):

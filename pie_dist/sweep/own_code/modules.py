@@ -12,6 +12,8 @@ from typing import NoReturn
 from pie_dist.sweep.own_code.places import is_library
 from pie_dist.sweep.own_code.workspace import Workspace
 
+MISSING_MODULE = "pie_dist.missing_module"
+"""The audit event of an import that finds nothing."""
 _not_the_users = {"__main__", "__mp_main__"}
 
 
@@ -65,6 +67,8 @@ class _FromSource:
             each for each in sys.meta_path if not isinstance(each, _FromSource) and hasattr(each, "find_spec")
         )
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec is None and path is None:
+            sys.audit(MISSING_MODULE, name)
         if spec and type(spec.loader) is SourceFileLoader and not is_library(Path(spec.loader.path)):
             spec.loader = _Uncached(name, spec.loader.path)
         return spec

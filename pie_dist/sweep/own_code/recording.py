@@ -1,157 +1,205 @@
-"""Recording what a user's code imports and opens, from Python's audit events."""
+"""Recording which files go into the results of a user's code."""
 
-import os
-import sys
-import threading
+import multiprocessing
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
-from types import FrameType
-from typing import Any
 
 from pie_dist.registry import BUILT_IN
-from pie_dist.sweep.own_code.modules import OwnModules
-from pie_dist.sweep.own_code.places import is_library, is_own
+from pie_dist.sweep.own_code.events import Act, listening
+from pie_dist.sweep.own_code.modules import OwnModules, places_of
+from pie_dist.sweep.own_code.places import is_own, normalised
 from pie_dist.sweep.own_code.source import files_named, read_source
-from pie_dist.sweep.own_code.workspace import CHANGED, Inputs, Workspace, content_digest, normalised
+from pie_dist.sweep.own_code.workspace import CHANGED, WRITTEN, Inputs, Workspace, content_digest
 
-# Libraries open these in compiled code, which raises no event. One counts if the code or a setting names it.
-_READ_UNSEEN = (".arrow", ".duckdb", ".feather", ".h5", ".hdf5", ".nc", ".onnx", ".parquet", ".safetensors")
-_READS = {"open", "sqlite3.connect", "ctypes.dlopen"}
-_LISTS = {"os.listdir", "os.scandir"}
-_WRITES = {"os.rename", "tempfile.mkdtemp"}
-_EVENTS = _READS | _LISTS | _WRITES
+# Libraries open these in compiled code, unheard. One counts if the code or a setting names it.
+_READ_UNHEARD = (".arrow", ".duckdb", ".feather", ".h5", ".hdf5", ".nc", ".onnx", ".parquet", ".safetensors")
+_CLOCK_LAG_NS = 20_000_000
 
-_active: list["Recording"] = []
-_thread = threading.local()
+
+@dataclass
+class _File:
+    """`named_by` holds the settings that chose it. If there are none, it counts for every fit."""
+
+    path: Path
+    stamp: object
+    state: str
+    named_by: frozenset[str]
 
 
 class Recording:
-    """A copy of the user's modules, and all that it has used. `strings` are the texts in its settings.
+    """A copy of the user's modules, and all that it has used.
 
-    A module is imported, and may read its files, once for all later fits. So each learner has modules of its
-    own: shared ones would hide their inputs from the second learner to use them.
+    A module is imported, and may read its files, once for all later fits. So each class has modules of its
+    own: shared ones would hide their inputs from the second class to use them.
     """
 
-    def __init__(self, workspace: Workspace, strings: frozenset[str]) -> None:
-        self.workspace, self.strings, self.modules = workspace, strings, OwnModules(workspace)
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.modules = workspace, OwnModules(workspace)
         self._is_own = lru_cache(maxsize=4096)(partial(is_own, folder=workspace.folder))
-        self._states: Inputs = {}
-        self._files: dict[str, tuple[Path, object]] = {}
+        self._files: dict[str, _File] = {}
+        self._others: Inputs = {}
         self._written: set[Path] = set()
+        self._updated: set[Path] = set()
         self._listed: set[Path] = set()
-        self._note_named(strings, workspace.folder)
-        _listen()
+        self._full_paths: set[Path] = set()
+        self._settings = frozenset[str]()
+        self._started, self._spawns = 0, False
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        before = set(self.modules.loaded)
-        with self.modules.visible():
-            _active.append(self)
-            try:
-                yield
-            finally:
-                _active.pop()
+    def running(self, settings: frozenset[str]) -> Iterator[None]:
+        """`settings` are the texts among the settings of the fits that are to run."""
+        self._settings, self._started, before = (
+            settings,
+            time.time_ns() - _CLOCK_LAG_NS,
+            set(self.modules.loaded),
+        )
+        self._note_named(settings, self.workspace.folder)
+        with self.modules.visible(), listening(self._hear):
+            yield
         for name in self.modules.loaded.keys() - before:
             if file := vars(self.modules.loaded[name]).get("__file__"):
                 self._note_module(name, normalised(file))
+        self._written |= {
+            f.path for f in self._files.values() if f.path in self._updated and f.stamp != _stamp(f.path)
+        }
+        if self._spawns or multiprocessing.active_children():
+            # Nothing is heard from another process, so all that the code mentions must count.
+            for path in self.mentioned():
+                self._note(path)
 
     def inputs(self) -> Inputs:
-        """What has been used so far. A file that the code also writes, such as a log or a cache, is no input."""
-        workspace, inputs = self.workspace, dict(self._states)
-        for name, (path, _) in self._files.items():
-            if self._was_written(path):
-                del inputs[name]
-            elif path.parent in self._listed and path.suffix != ".py":
-                listing = f"list:{workspace.name(path.parent)}/*{path.suffix}"
-                inputs[listing] = self._states[listing] = inputs.get(listing) or workspace.state(listing)
-        return inputs
+        """What the latest fits may have used."""
+        files = {k: f for k, f in self._files.items() if not f.named_by or f.named_by & self._settings}
+        for folder in self._listed:
+            for suffix in {file.path.suffix for file in files.values() if file.path.parent == folder} or {""}:
+                self._note_other(f"list:{self.workspace.name(folder)}/*{suffix}")
+        return self._others | {k: WRITTEN if self._was_written(f.path) else f.state for k, f in files.items()}
 
-    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        target = arguments[1] if event == "os.rename" else arguments[0]
-        if event in _LISTS and target is None:
-            target = "."
-        if not isinstance(target, str | bytes | os.PathLike):
-            return
-        given = Path(os.fsdecode(target))
+    def tops(self) -> list[Path]:
+        """The files and packages that have been imported."""
+        loaded = self.modules.loaded.items()
+        return [
+            normalised(place) for name, module in loaded if "." not in name for place in places_of(module)
+        ]
+
+    def mentioned(self) -> dict[Path, Path | None]:
+        """The files that the code or its settings spell out, each with its top module or package if it has one."""
+        workspace = replace(
+            self.workspace, roots=(*self.workspace.roots, *(top.parent for top in self.tops()))
+        )
+        found: dict[Path, Path | None] = dict.fromkeys(
+            _spelt_out(self._settings, workspace.folder, workspace.cwd)
+        )
+        unread = [file.path for file in self._files.values() if file.path.suffix == ".py" and file.state]
+        while unread:
+            source = read_source(module := unread.pop())
+            found = dict.fromkeys(_spelt_out(source.strings, module.parent, workspace.cwd)) | found
+            files = (file for name in source.imports if (file := workspace.path(f"import:{name}")))
+            for top in (
+                file.parent if file.stem == "__init__" else file for file in files if self._is_own(file)
+            ):
+                new = [
+                    each
+                    for each in (sorted(top.rglob("*.py")) if top.is_dir() else [top])
+                    if not found.get(each)
+                ]
+                found |= dict.fromkeys(new, top)
+                unread += new
+        return {
+            path: top for path, top in found.items() if self._is_own(path) and not self._was_written(path)
+        }
+
+    def _hear(self, act: Act, given: Path) -> None:
         path = normalised(given)
-        if not self._is_own(path) or _by_a_library_import(listing=event in _LISTS):
+        if act == "spawn":
+            self._spawns = True
+        elif act == "import":
+            self._others.setdefault(f"import:{given}", "")
+        elif not self._is_own(path):
             return
-        if event in _LISTS:
+        elif act == "glob":
+            self._note_other(f"list:{self.workspace.name(path)}")
+        elif act == "list":
             self._listed.add(path)
-        elif event in _WRITES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        elif act == "write" or (self._spawns and path.is_file() and path.stat().st_ctime_ns > self._started):
             self._written.add(path)
-        elif not given.is_absolute() and path == normalised(self.workspace.cwd / given):
-            self._note(path, f"cwd:{given.as_posix()}")
         else:
-            self._note(path)
+            if act == "update":
+                self._updated.add(path)
+            from_cwd = not given.is_absolute() and path == normalised(self.workspace.cwd / given)
+            self._note(path, f"cwd:{given.as_posix()}" if from_cwd else "")
 
     def _note(self, path: Path, name: str = "") -> str:
         """Take a file's hash as it is about to be read, and return that."""
-        name, stamp = name or f"file:{self.workspace.name(path)}", None
-        with suppress(OSError):
-            status = path.stat()
-            stamp = status.st_ctime_ns, status.st_size, status.st_ino
-        if self._files.get(name) == (path, stamp) or self._was_written(path):
-            return self._states.get(name, "")
-        self._files[name], found = (path, stamp), content_digest(path)
-        self._states[name] = found if self._states.get(name, found) == found else CHANGED
-        if found and path.suffix == ".py":
+        name, stamp = name or self._name(path), _stamp(path)
+        # A module stays loaded for the fits of other settings, which would not be heard to use it.
+        chosen = (
+            text for text in self._settings if text == path.stem or path.as_posix().endswith(f"/{text}")
+        )
+        named_by = frozenset(() if path.suffix == ".py" else chosen)
+        if (known := self._files.get(name)) is not None:
+            known.named_by = known.named_by and named_by and known.named_by | named_by
+            if known.stamp != stamp and path in self._updated:
+                self._written.add(path)
+            elif known.stamp != stamp and content_digest(path) != known.state:
+                known.state = CHANGED
+            known.stamp = stamp
+            return known.state
+        if self._was_written(path):
+            return WRITTEN
+        self._files[name] = file = _File(path, stamp, content_digest(path), named_by)
+        if file.state and path.suffix == ".py":
             source = read_source(path)
-            for built_in in (f"revision:{word}" for word in source.words & BUILT_IN):
-                self._states[built_in] = self.workspace.state(built_in)
-            self._note_named(source.strings | self.strings, path.parent)
-        return self._states[name]
+            for word in source.words & BUILT_IN:
+                self._note_other(f"revision:{word}")
+            self._note_named(source.strings | self._settings, path.parent)
+        return file.state
+
+    def _note_other(self, name: str) -> None:
+        if name not in self._others:
+            self._others[name] = self.workspace.state(name)
 
     def _note_named(self, strings: frozenset[str], folder: Path) -> None:
-        if any(text.endswith(_READ_UNSEEN) for text in strings):
+        self._full_paths |= {
+            Path(text) for text in strings if Path(text).is_absolute() and Path(text).parts[1:]
+        }
+        if any(text.endswith(_READ_UNHEARD) for text in strings):
             for path in files_named(strings, {folder, self.workspace.folder, self.workspace.cwd}):
-                if path.suffix in _READ_UNSEEN and self._is_own(path):
+                if (
+                    path.suffix in _READ_UNHEARD
+                    and self._is_own(path)
+                    and not (path.parent / "store").is_dir()
+                ):
                     self._note(path)
 
     def _note_module(self, name: str, path: Path) -> None:
-        """A compiled module is loaded without an event, and another file may later take a module's name."""
-        state = self._states.get(f"file:{self.workspace.name(path)}") or self._note(path)
+        """A compiled module is loaded unheard, and another file may later take a module's name."""
+        known = next((file.state for file in self._files.values() if file.path == path), None)
+        state = known or self._note(path)
         if "." not in name:
-            by_name = f"import:{name}"
-            shadowed = self.workspace.path(by_name) not in (None, path)
-            self._states[by_name] = self.workspace.state(by_name) if shadowed else state
+            shadowed = self.workspace.path(by_name := f"import:{name}") not in (None, path)
+            self._others[by_name] = self.workspace.state(by_name) if shadowed else state
+
+    def _name(self, path: Path) -> str:
+        """A path that the code spells in full stays what it is when the project is copied."""
+        in_full = not self._full_paths.isdisjoint([path, *path.parents])
+        return f"full:{path.as_posix()}" if in_full else f"file:{self.workspace.name(path)}"
 
     def _was_written(self, path: Path) -> bool:
         return bool(self._written) and not self._written.isdisjoint([path, *path.parents])
 
 
-def active_recording() -> Recording:
-    return _active[-1]
+def _stamp(path: Path) -> object:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ctime_ns, status.st_size, status.st_ino
+    return None
 
 
-@cache
-def _listen() -> None:
-    """Python cannot remove a hook, so there is one for the life of the process."""
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _EVENTS and _active and not getattr(_thread, "busy", False):
-            _thread.busy = True
-            try:
-                _active[-1].hear(event, arguments)
-            finally:
-                _thread.busy = False
-
-    sys.addaudithook(hook)
-
-
-def _by_a_library_import(listing: bool) -> bool:
-    """Whether a library is reading its settings as it loads, or the import system is searching a folder."""
-    frame: FrameType | None = sys._getframe(3)
-    if (
-        listing
-        and frame
-        and frame.f_globals.get("__name__", "").startswith(("importlib", "_frozen_importlib"))
-    ):
-        return True
-    while frame and frame.f_code.co_name != "<module>":
-        frame = frame.f_back
-    if frame is None or frame.f_globals.get("__name__") == "__main__":
-        return False
-    return is_library(Path(frame.f_code.co_filename))
+def _spelt_out(strings: frozenset[str], *folders: Path) -> Iterator[Path]:
+    relative = (text for text in strings if not Path(text).is_absolute())
+    return (path for path in files_named(relative, folders) if not path.name.startswith("."))

@@ -4,11 +4,13 @@ An *input* has a name that means the same on a laptop and in a job's copy:
 
     file:PATH           from the spec's folder
     cwd:PATH            from the working directory
-    list:PATH/*.EXT     the names of those files
+    full:PATH           as the code spells it
+    list:PATTERN        the names of the files that fit
     import:MODULE       the file that an import finds
     revision:CLASS      a built-in class
 """
 
+import glob
 import json
 import os
 import sys
@@ -19,7 +21,7 @@ from typing import Self
 
 from pie_dist.registry import revision
 from pie_dist.sweep.fingerprints import digest
-from pie_dist.sweep.own_code.places import is_library
+from pie_dist.sweep.own_code.places import is_library, normalised
 from pie_dist.sweep.own_code.source import read_source
 from pie_dist.tables.guard import file_digest
 
@@ -27,6 +29,8 @@ Inputs = dict[str, str]
 """The hash of each input, which is empty for one that does not exist."""
 CHANGED = "changed"
 """In the place of a hash, for a file that was read in two states."""
+WRITTEN = "written"
+"""In the place of a hash, for a file that the code writes too, such as a cache. It is no input."""
 LAYOUT = "pie-workspace.json"
 
 
@@ -62,7 +66,7 @@ class Workspace:
         if kind == "import":
             found = PathFinder.find_spec(place, list(map(str, self.roots)))
             return Path(found.origin) if found and found.origin else None
-        start = {"file": self.folder, "cwd": self.cwd}.get(kind)
+        start = {"file": self.folder, "full": self.folder, "cwd": self.cwd}.get(kind)
         return start and normalised(start / place)
 
     def state(self, name: str) -> str:
@@ -71,17 +75,16 @@ class Workspace:
         if kind == "revision":
             return str(revision(place))
         if kind == "list":
-            return digest(sorted(each.name for each in self.listed(name)))
+            return digest(list(map(self.name, self.listed(name))))
         return content_digest(self.path(name))
 
     def listed(self, name: str) -> list[Path]:
-        pattern = normalised(self.folder / name.removeprefix("list:"))
-        return [each for each in pattern.parent.glob(pattern.name) if each.is_file() and each.name[0] != "."]
-
-
-def normalised(path: str | Path) -> Path:
-    """Absolute, but with its links: resolved, a link that is later pointed elsewhere would go unnoticed."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
+        pattern = name.removeprefix("list:")
+        matches = (
+            normalised(self.folder / each)
+            for each in glob.glob(pattern, root_dir=self.folder, recursive=True)
+        )
+        return sorted(each for each in matches if each.is_file() and "__pycache__" not in each.parts)
 
 
 def content_digest(path: Path | None) -> str:
