@@ -80,7 +80,7 @@ def assert_stored_once(out):
             assert pd.concat(stored).query("status != 'failed'")["number"].is_unique
 
 
-def assert_logged_once(out, uri):
+def assert_logged_once(out, uri, metrics=METRICS):
     """Each fit's metrics and each trial are in MLflow exactly once, and no run is open. Returns the parent."""
     from mlflow import MlflowClient
 
@@ -101,7 +101,7 @@ def assert_logged_once(out, uri):
     assert sorted(run.data.tags["pie.cell"] for run in kinds["cell"]) == sorted(cells)
     for run in kinds["cell"]:
         rows = cells[run.data.tags["pie.cell"]].reset_index()
-        for metric in METRICS:
+        for metric in metrics:
             logged = sorted(
                 (each.step, each.value) for each in client.get_metric_history(run.info.run_id, metric)
             )

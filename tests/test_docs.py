@@ -1,6 +1,5 @@
 """The shell blocks of each tutorial and how-to run, in order, in an empty folder."""
 
-import importlib
 import os
 import re
 import runpy
@@ -8,16 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from pie_dist import check_family, check_learner
-from pie_dist.learners.method import Method
-from pie_dist.scoring.evaluation import Evaluation
-from pie_dist.scoring.splits import hold_out
-from pie_dist.sweep.own_code.modules import OwnModules
-from pie_dist.sweep.plan import load_plan
+from pie_dist.tracking.address import Tracking
 from tests.support import ROOT, pie
+from tests.sweeps import assert_logged_once, results
 
 PAGES = sorted([*ROOT.glob("docs/tutorial-*.md"), *ROOT.glob("docs/how-to-*.md")])
 
@@ -61,15 +56,13 @@ def test_the_examples_of_families_and_a_behaviour_conform_and_play(extending, tm
     assert len((tmp_path / "plays.csv").read_text().splitlines()) == 1001
 
 
-def test_the_examples_of_a_learner_and_a_family_work(extending, tmp_path):
-    (tmp_path / "spec.yaml").write_text(
-        "".join(re.findall(r"^```yaml\n(.*?)^```", extending, re.DOTALL | re.MULTILINE))
-    )
-    plan = load_plan(tmp_path / "spec.yaml")
-    learner, game = (
-        plan.cells[0].learner.method.cls(),
-        plan.spec.blocks[0].family().generate(np.random.default_rng(0)),
-    )
-    assert Evaluation(Method(learner), game, hold_out(game)).outcomes([0])[0].metrics["pcc_identified"] > 0.9
-    with OwnModules(plan.workspace).visible():
-        check_learner(importlib.import_module("mine").Ridge())
+def test_the_examples_make_one_sweep(extending, tmp_path):
+    blocks = re.findall(r"^```yaml\n(.*?)^```", extending, re.DOTALL | re.MULTILINE)
+    (tmp_path / "spec.yaml").write_text("".join(blocks) + "tune: {folds: 2, trials: 2}")
+    pie("sweep", tmp_path / "spec.yaml", "--out", tmp_path / "out")
+    table = results(tmp_path / "out")
+    assert table.groupby(["family", "behaviour", "learner"]).ngroups == 3 * 3
+    assert table.query("behaviour == 'none'")["pcc_identified"].min() > 0.9
+    assert table.groupby("cell")["worst_miss"].count().all()
+    assert_logged_once(tmp_path / "out", Tracking.resolve(None).uri, ["worst_miss", "true_regret"])
+    check_learner(runpy.run_path(tmp_path / "mine.py")["Ridge"]())

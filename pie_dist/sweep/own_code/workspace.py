@@ -79,11 +79,8 @@ class Workspace:
         return content_digest(self.path(name))
 
     def listed(self, name: str) -> list[Path]:
-        pattern = name.removeprefix("list:")
-        matches = (
-            normalised(self.folder / each)
-            for each in glob.glob(pattern, root_dir=self.folder, recursive=True)
-        )
+        found = glob.glob(name.removeprefix("list:"), root_dir=self.folder, recursive=True)  # noqa: PTH207
+        matches = (normalised(self.folder / each) for each in found)
         return sorted(each for each in matches if each.is_file() and "__pycache__" not in each.parts)
 
 
