@@ -2,18 +2,23 @@
 name: arena
 seed: 0
 games:
-  - &game {family: matrix, players: 2, actions: 3, episodes: 60, repeats: 24, behaviour: [beliefs, ewa, regret_matching, foresight]}
+  - &game
+    family: matrix
+    players: 2
+    actions: 3
+    episodes: 60
+    repeats: 60
+    behaviour: [beliefs, ewa, regret_matching, foresight]
   - {<<: *game, behaviour: beliefs, noise: 0.2}
-  - {<<: *game, behaviour: beliefs, response: quantal, precision: 5}
-  - {<<: *game, behaviour: beliefs, response: quantal, precision: 5, habit: 2}
-  - {<<: *game, behaviour: beliefs, response: quantal, precision: 5, leaning: 1}
-  - {<<: *game, behaviour: ewa, true_delta: 0}
+  - {<<: *game, behaviour: beliefs, response: quantal, habit: [0, 2]}
+  - {<<: *game, behaviour: beliefs, response: quantal, leaning: 1}
+  - {<<: *game, behaviour: ewa, true_delta: 0}   # pure reinforcement
   - {<<: *game, behaviour: correlated, slack: 0.01}
 learners:
-  logit: {C: {tune: [0.1, 1, 10, 100, 1000]}, alpha: &discounts {tune: [0, 0.5, 0.8, 0.9, 1]}}
-  svm: {C: {tune: [0.01, 0.1, 1, 10, 100]}, alpha: *discounts}
-  svm-rbf: {C: {tune: [0.1, 1, 10]}, alpha: {tune: [0, 0.9]}}
-  sca: {epsilon: {tune: [0.5, 0.8, 1]}, alpha: *discounts}
+  logit: {C: {tune: [0.01, 0.1, 1, 10, 100, 1000, 10000]}, alpha: &discounts {tune: [0, 0.5, 0.8, 0.9, 1]}}
+  svm: {C: {tune: [0.01, 0.1, 1, 10, 100, 1000]}, alpha: *discounts}
+  svm-rbf: {C: {tune: [0.1, 1, 10]}, alpha: {tune: [0, 0.9, 1]}}
+  sca: {epsilon: {tune: [0.3, 0.5, 0.8, 1]}, alpha: *discounts}
   cbs: {epsilon: {tune: [0.5, 0.9, 0.99]}, alpha: *discounts}
-  icel: {C: {tune: [0.1, 1, 10, 100]}}
-tune: {folds: 3, games: 6}
+  icel: {C: {tune: [0.1, 1, 10, 100, 1000]}}
+tune: {folds: 3, games: 14}

@@ -10,14 +10,14 @@ games:
   episode_length: 40
   redraw: 0
   observed: [plays, rates]
-  repeats: 20
+  repeats: 30
 learners:
-  svm: {C: {tune: [0.01, 0.1, 1, 10, 100]}, alpha: &discounts {tune: [0.5, 0.9, 1]}}
-  sca: {epsilon: {tune: [0.5, 0.8, 1]}, alpha: *discounts}
+  svm: {C: {tune: [0.01, 0.1, 1, 10, 100, 1000]}, alpha: &discounts {tune: [0.5, 0.9, 1]}}
+  sca: {epsilon: {tune: [0.3, 0.5, 0.8, 1]}, alpha: *discounts}
   cbs: {epsilon: {tune: [0.5, 0.9]}, alpha: *discounts}
   logit: {C: {tune: [0.01, 0.1, 1, 10, 100, 1000]}, alpha: *discounts}
-  icel: {C: {tune: [0.1, 1, 10, 100]}}
+  icel: {C: {tune: [0.1, 1, 10, 100, 1000]}}
   ids: {lam: {tune: [0.001, 0.01, 0.1]}, epsilon: {tune: [0.005, 0.02, 0.08]}}
   last_action: {}
   most_frequent: {}
-tune: {folds: 3, games: 6}
+tune: {folds: 3, games: 10}

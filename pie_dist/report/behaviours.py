@@ -15,15 +15,17 @@ _WELL_COVERED = 0.9
 
 @dataclass(frozen=True, eq=False)
 class ByBehaviour:
-    """Both tables are learners × behaviours, with the learner whose worst case is best first.
+    """Both tables are learners × behaviours, with the learner that is best on average first.
 
     `coverage` is the number of fits that have a score, over the most that any learner has for that behaviour.
+    `worst` is each learner's worst behaviour, and `leaders` each behaviour's best learner.
     """
 
     metric: str
     medians: pd.DataFrame
     coverage: pd.DataFrame
     worst: pd.Series
+    leaders: pd.Series
 
     @classmethod
     def of(cls, sweep: Sweep, metric: str) -> Self | None:
@@ -45,10 +47,9 @@ class ByBehaviour:
             -1 if sweep.known_metrics[metric].lower_is_better else 1
         )
         merits = merits.fillna(-np.inf)
-        order = merits.min(axis=1).sort_values(ascending=False, kind="stable").index
-        return cls(
-            metric, medians.loc[order], (counts / counts.max()).loc[order], merits.idxmin(axis=1)[order]
-        )
+        order = merits.mean(axis=1).sort_values(ascending=False, kind="stable").index
+        coverage = (counts / counts.max()).loc[order]
+        return cls(metric, medians.loc[order], coverage, merits.idxmin(axis=1)[order], merits.idxmax())
 
     @property
     def records(self) -> pd.DataFrame:
@@ -58,12 +59,14 @@ class ByBehaviour:
         return table
 
     def sentence(self) -> str:
-        safest = self.records.iloc[0]
-        if pd.isna(safest["worst case"]):
-            return "No learner has a score for every behaviour."
+        leads = self.leaders.value_counts()
+        learner = leads.index[0]
+        weakness = self.worst[learner]
+        rival, scores = self.leaders[weakness], self.medians[weakness].map(_two_decimals)
         return (
-            f"Over {self.medians.shape[1]} behaviours, {safest['learner']} has the best worst case: a median "
-            f"{self.metric} of {safest['worst case']:.2f}, with {safest['worst with']}."
+            f"{learner} has the best median {self.metric} for {leads.iloc[0]} of {len(self.leaders)} "
+            f"behaviours. Its worst case is {scores[learner]}, with {weakness}"
+            + ("." if rival == learner else f", where {rival} has {scores[rival]}.")
         )
 
     def section(self) -> Section:
@@ -77,8 +80,10 @@ class ByBehaviour:
             note += (
                 " In brackets is the share of the fits that a learner could score, where others scored more."
             )
+        shown = table[["learner", "worst case", "worst with", *text.columns]]
+        # With spaces a long heading can wrap, and the table fits the page.
         return Section(
-            "Learners by behaviour", [table[["learner", "worst case", "worst with", *text.columns]], note]
+            "Learners by behaviour", [shown.rename(columns=lambda name: name.replace("=", " = ")), note]
         )
 
 

@@ -132,7 +132,7 @@ def _draw_boxes(
         panel.hlines(median, x - 0.4 * width, x + 0.4 * width, "#111", linewidth=1, zorder=3)
         ticks = np.arange(len(values)) if axis else x
         labels = [str(each)[:24] for each in (values if axis else np.array(list(colours))[series])]
-        crowded = sum(map(len, labels)) + len(labels) > 110 / n_columns
+        crowded = (max(map(len, labels)) + 1) * len(labels) > 110 / n_columns
         panel.set_xticks(ticks, labels, rotation=45 if crowded else 0, ha="right" if crowded else "center")
         panel.set(xlabel=axis, ylabel=metric, xlim=(-0.5, len(values) - 0.5))
         panel.use_sticky_edges = False

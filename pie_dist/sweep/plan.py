@@ -79,9 +79,11 @@ class Plan:
 
     @cached_property
     def axes(self) -> list[str]:
-        """The scenario fields that take more than one value."""
+        """The scenario fields that take more than one value, unless only because behaviours' defaults differ."""
         scenarios = dict.fromkeys(cell.scenario for cell in self.cells)
-        return _varying([{k: v for k, v in s.fields.items() if k not in s.derived} for s in scenarios])
+        chosen = {name for each in scenarios for name in each.fields if name not in each.usual}
+        varying = _varying([{k: v for k, v in s.fields.items() if k not in s.derived} for s in scenarios])
+        return [name for name in varying if name in chosen]
 
     def variant(self, cell: Cell) -> dict[str, Any]:
         """The fixed settings that tell this cell from the others of its learner."""
@@ -90,7 +92,8 @@ class Plan:
 
     def behaviour(self, scenario: Scenario) -> str:
         """The behaviour's name, with those of its settings that the sweep varies and that are not at their default."""
-        settings = (f"{name}={scenario.fields[name]}" for name in scenario.unusual if name in self.axes)
+        varied = (name for name in scenario.unusual if name in self.axes)
+        settings = (f"{name}={scenario.fields[name]}".removesuffix(".0") for name in varied)
         return "" if scenario.behaviour == NO_BEHAVIOUR else " ".join([scenario.behaviour, *settings])
 
     def n_trials(self, cell: Cell) -> int:

@@ -34,7 +34,7 @@ class Scenario:
         version: stands for the family's and the behaviour's code, or for the data.
         fields: its columns in the results. Those in `derived` follow from the others, and make no axis.
         family, behaviour, settings: what generates a synthetic game. `game` holds real data instead.
-        unusual: the behaviour's settings that are not at their defaults.
+        usual, unusual: the behaviour's settings that are at their defaults, and those that are not.
     """
 
     identity: str
@@ -49,6 +49,7 @@ class Scenario:
     derived: tuple[str, ...] = ()
     family: str = ""
     behaviour: str = ""
+    usual: tuple[str, ...] = ()
     unusual: tuple[str, ...] = ()
     settings: dict[str, Any] | None = None
     game: Game | None = None
@@ -73,7 +74,7 @@ def synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
             raise InputError(f"{block.where} with {shown}: {error}") from None
         settings = defaults | given
         fields = {f"game_{k}" if k in RESERVED else k: as_column(v) for k, v in settings.items()}
-        of_behaviour = (name for name in given if known[name].owner is block.behaviour and name in fields)
+        of_behaviour = [name for name in known if known[name].owner is block.behaviour and name in fields]
         yield Scenario(
             identity=digest(block.family_name, block.behaviour_name, settings),
             source=digest(
@@ -89,7 +90,8 @@ def synthetic(block: GamesBlock, spec: Spec) -> Iterator[Scenario]:
             uses_alpha=not simulation.given_states,
             family=block.family_name,
             behaviour=block.behaviour_name,
-            unusual=tuple(name for name in of_behaviour if given[name] != defaults.get(name)),
+            usual=tuple(name for name in of_behaviour if settings[name] == defaults.get(name)),
+            unusual=tuple(name for name in of_behaviour if settings[name] != defaults.get(name)),
             settings=given,
         )
 

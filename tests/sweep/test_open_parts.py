@@ -56,11 +56,12 @@ def test_a_setting_makes_cells_only_for_the_behaviours_that_have_it(spec):
         "true_delta": [0, 1],
     }
     plan = load_plan(spec(games=games))
+    assert plan.axes == ["behaviour", "habit", "true_delta"]
     assert sorted(plan.behaviour(cell.scenario) for cell in plan.cells) == [
         "beliefs",
-        "beliefs habit=2.0",
+        "beliefs habit=2",
         "correlated",
-        *(f"ewa {habit}true_delta={delta}" for habit in ("habit=2.0 ", "") for delta in (0.0, 1.0)),
+        *(f"ewa {habit}true_delta={delta}" for habit in ("habit=2 ", "") for delta in (0, 1)),
     ]
 
 
@@ -122,7 +123,8 @@ def test_noise_length_and_behaviour_leave_the_payoffs_alone_and_the_report_compa
         medians.tolist()
     )
     by_behaviour = table.drop(columns=["worst case", "worst with"])
-    assert table["worst case"].tolist() == sorted(by_behaviour.min(axis=1), reverse=True)
+    assert table["worst case"].tolist() == by_behaviour.min(axis=1).tolist()
+    assert by_behaviour.mean(axis=1).is_monotonic_decreasing
     assert table["worst with"].tolist() == by_behaviour.idxmin(axis=1).tolist()
     page = (tmp_path / "out/report.html").read_text()
     assert page.index("Learners by behaviour") < page.index("Ranking")
