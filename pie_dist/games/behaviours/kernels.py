@@ -60,7 +60,7 @@ def play_by_regrets(
         for e in range(episodes):
             for i in range(players):
                 own, leaving = latest[e, i], 0.0
-                kept = alpha ** (step - last_played[e, i, own])
+                kept = alpha ** (step - last_played[e, i, own]) if alpha < 1 else 1.0
                 last_played[e, i, own] = step
                 for a in range(n_actions[i]):
                     regrets[e, i, own, a] = kept * regrets[e, i, own, a] + (paid[e, i, a] - paid[e, i, own])
@@ -113,7 +113,12 @@ def _choose(
             for a in range(n_actions[i]):
                 luck = rng.random()
                 if quantal:  # The first of exponential clocks with rates exp(score) is a softmax draw.
-                    rank = math.log(1 - luck) * math.exp(best_score - score(e, i, a))
+                    behind = best_score - score(e, i, a)
+                    rank = (
+                        -np.inf
+                        if behind == np.inf
+                        else math.log(1 - luck) * (math.exp(behind) if behind else 1.0)
+                    )
                 else:
                     rank = (score(e, i, a) >= good_enough) + luck
                 if rank > highest:
