@@ -9,7 +9,7 @@ from pie_dist import ICEL, Game, History, InputError, check_learner
 from pie_dist.errors import Inapplicable
 from pie_dist.games.families.routing import Routing
 from pie_dist.games.history import Player
-from pie_dist.learners.icel.learner import interior_point
+from pie_dist.learners.icel import interior_point
 from pie_dist.learners.method import Method
 from pie_dist.scoring.evaluation import Evaluation
 from pie_dist.scoring.splits import hold_out
@@ -67,7 +67,7 @@ def test_it_matches_cvxpy_on_the_primal(shape, C, featured):
 def test_without_features_it_matches_cvxpy_when_most_situations_never_occur(monkeypatch, C):
     shape = (3, 2, 3, 2)
     moves = np.repeat([[0, 0, 0, 0], [1, 0, 0, 0], [2, 1, 1, 1], [2, 1, 2, 0]], [9, 4, 2, 1], axis=0)
-    monkeypatch.setattr("pie_dist.learners.icel._MAX_VALUES_FOR_CVXPY", 0)
+    monkeypatch.setattr("pie_dist.learners.icel.learner._MAX_VALUES_FOR_CVXPY", 0)
     model = ICEL(C).fit(moves)
     value, play = primal_by_definition(moves, np.eye(4 * 36).reshape(4, *shape, -1), C)
     assert model.status_ == "ok"

@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 from benchmarks.hinge_support import choices, sca_objective
 from pie_dist import SCA, InputError
 from pie_dist.errors import Inapplicable
-from pie_dist.learners import hinge_programs, sca
+from pie_dist.learners import hinge_programs
 from pie_dist.learners.hinge_programs import sca_program
 from tests.learners import hinge_cases
 from tests.learners.hinge_cases import CASES
@@ -67,7 +67,7 @@ def test_simultaneous_actions_are_predicted_as_sets(rng):
 def test_cvxpy_solves_a_fit_that_does_not_converge(monkeypatch, rng):
     X, y = hinge_cases.noisy(rng)
     expected = SCA().fit(X, y).coef_
-    monkeypatch.setattr(sca, "TOLERANCE", -1.0)
+    monkeypatch.setattr("pie_dist.learners.sca.learner.TOLERANCE", -1.0)
     model = SCA().fit(X, y)
     assert model.status_ == "ok"
     np.testing.assert_allclose(model.coef_, expected, atol=1e-3)

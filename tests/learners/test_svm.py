@@ -12,7 +12,7 @@ from benchmarks.hinge_support import (
 )
 from pie_dist import SVM, InputError
 from pie_dist.errors import Inapplicable
-from pie_dist.learners import hinge_programs, svm
+from pie_dist.learners import hinge_programs
 from pie_dist.learners.hinge_programs import svm_program
 from pie_dist.learners.svm.hinge import minimise
 from tests.learners import hinge_cases
@@ -72,7 +72,7 @@ def test_two_points_give_the_textbook_margin():
 
 
 def test_cvxpy_solves_a_fit_that_does_not_converge(monkeypatch, rng):
-    monkeypatch.setattr(svm, "TOLERANCE", 1e-300)
+    monkeypatch.setattr("pie_dist.learners.svm.learner.TOLERANCE", 1e-300)
     X, y = hinge_cases.noisy(rng)
     assert abs(excess(X, y, 1.0)) < 1e-9
     monkeypatch.setattr(hinge_programs, "MAX_ENTRIES", 0)
