@@ -68,8 +68,9 @@ class Learner:
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def _check_names(self, table: ArrayLike) -> None:
+    def _check_against_fit(self, table: ArrayLike) -> None:
         """As in scikit-learn, a DataFrame must have the columns of the one that was fitted, in their order."""
+        self._check_fitted()
         fitted, given = getattr(self, "feature_names_in_", None), _column_names(table)
         if (fitted is None) != (given is None):
             fault = "has feature names" if fitted is None else "does not have valid feature names"
@@ -137,8 +138,7 @@ class PlayerLearner(Learner, ABC):
 
     def payoffs(self, X: ArrayLike) -> Floats:
         """(steps, actions): each action's payoff in each state; NaN where it is not identified."""
-        self._check_fitted()
-        self._check_names(X)
+        self._check_against_fit(X)
         X = _as_states(X)
         if X.shape[1] != self.n_features_in_:
             raise InputError(
@@ -229,20 +229,25 @@ def unplayed_message(actions: Sequence[Any] | NDArray[Any]) -> str:
     return f"Never played, so not identified: action {', '.join(map(str, actions))}."
 
 
+def as_table(values: ArrayLike, name: str, remedy: str, min_rows: int = 1) -> Floats:
+    """The argument `name` as (rows, columns) numbers."""
+    try:
+        table = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a table of numbers: {error}. {remedy}") from None
+    if table.ndim != 2 or len(table) < min_rows or not table.shape[1]:
+        raise InputError(f"{name} has shape {table.shape}. {remedy}")
+    return table
+
+
 def _column_names(table: ArrayLike) -> NDArray[Any] | None:
     names = list(getattr(table, "columns", ()))
     return np.array(names, dtype=object) if names and all(isinstance(name, str) for name in names) else None
 
 
 def _as_states(X: ArrayLike) -> Floats:
-    try:
-        states = np.ascontiguousarray(X, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"X must be a dense table of numbers: {error}") from None
-    if states.ndim != 2 or 0 in states.shape:
-        raise InputError(
-            f"X has shape {states.shape}. Reshape your data to (steps, features), neither empty."
-        )
+    remedy = "Reshape your data to a dense array of (steps, features), neither empty."
+    states = np.ascontiguousarray(as_table(X, "X", remedy))
     if not np.isfinite(states.sum()):
         raise InputError("X holds NaN or infinity. Drop or fill those rows.")
     return states

@@ -43,10 +43,8 @@ class ConstraintLearner(PlayerLearner):
 
 def no_payoffs(X: Floats, Y: Flags, reason: str) -> Solution:
     """A degenerate fit, which has a reason in the place of numbers."""
-    n_actions = Y.shape[1]
-    return Solution(
-        np.full((n_actions, X.shape[1]), np.nan), np.full(n_actions, np.nan), "degenerate", reason
-    )
+    coef, intercept = np.full((Y.shape[1], X.shape[1]), np.nan), np.full(Y.shape[1], np.nan)
+    return Solution(coef, intercept, "degenerate", reason)
 
 
 def _leads(payoffs: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,13 +27,16 @@ class Program:
 
     def solve(self, **options: Any) -> Solution | None:
         """The optimum, or None if the solver fails to reach it."""
-        # The status says all that cvxpy's warnings do.
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                self.problem.solve(**{"solver": self.solver, **options})
-            except cp.SolverError:
-                return None
-        return Solution(self.coef.value, self.intercept.value) if self.problem.status == cp.OPTIMAL else None
+        optimal = solve_quietly(self.problem, **{"solver": self.solver, **options})
+        return Solution(self.coef.value, self.intercept.value) if optimal else None
+
+
+def solve_quietly(problem: Any, **options: Any) -> bool:
+    """Whether cvxpy reached the optimum. That says all that its warnings and errors do."""
+    with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
+        problem.solve(**options)
+        return problem.status == cp.OPTIMAL
+    return False
 
 
 def svm_program(X: Floats, Y: Flags, C: float) -> Program:

@@ -42,7 +42,7 @@ def test_the_gradient_of_the_pseudo_likelihood_matches_finite_differences(n_pare
 
     def with_gradient(theta):
         gradient = np.empty(len(theta))
-        return loss(theta, rates, up, down, log_odds, 0.3, 0.01, gradient), gradient
+        return loss(theta, (rates, up, down, log_odds), 0.3, 0.01, gradient), gradient
 
     assert_gradient(with_gradient, np.append([1.3, 0.9], rng.uniform(2, 8, n_parents)))
 

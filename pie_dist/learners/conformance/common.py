@@ -3,6 +3,7 @@
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Floats
+from pie_dist.errors import Inapplicable
 from pie_dist.learners.seeding import new_learner
 
 Check = Callable[[Any], None]
@@ -31,14 +33,6 @@ def unfitted_copy(learner: Any) -> Any:
 
 def same(first: Floats, second: Floats) -> bool:
     return np.shape(first) == np.shape(second) and np.allclose(first, second, 1e-9, 1e-12, equal_nan=True)
-
-
-def checked_status(model: Any, data: str) -> str:
-    """A fitted model's status, which is `ok` for one that reports none."""
-    status = getattr(model, "status_", "ok")
-    require(status in ("ok", "degenerate", "unconverged"), f"status_ is {status!r} on {data}.")
-    require(status == "ok" or getattr(model, "message_", ""), f"message_ is empty on {data}, a {status} fit.")
-    return status
 
 
 def require_numbers(metrics: Any, source: str) -> None:
@@ -105,9 +99,31 @@ class CommonChecks(ABC):
         """The learner can be pickled, before a fit and after it."""
         model = pickle.loads(pickle.dumps(learner))
         payoffs = self._payoffs_after(model, 0)
-        require(
-            same(self.payoffs(pickle.loads(pickle.dumps(model))), payoffs), "Pickling changed the payoffs."
-        )
+        copy = pickle.loads(pickle.dumps(model))
+        require(same(self.payoffs(copy), payoffs), "Pickling changed the payoffs.")
+
+    def _fit_easy_game(self, learner: Any) -> None:
+        self.fit(learner, self.data(0))
+        status = self._status(learner, "an easy game")
+        require(status == "ok", f"The fit is {status}: {getattr(learner, 'message_', '')}")
+
+    def _try_fit(self, learner: Any, data: Any, name: str) -> bool:
+        """Fit on a copy of the data, which are called `name`. False if the learner does not apply to them."""
+        try:
+            self.fit(learner, deepcopy(data))
+        except Inapplicable:
+            return False
+        except Exception as error:
+            error.add_note(f"This was the fit on {name}.")
+            raise
+        return True
+
+    def _status(self, model: Any, data: str) -> str:
+        """A fitted model's status, which is `ok` for one that reports none."""
+        status, message = getattr(model, "status_", "ok"), getattr(model, "message_", "")
+        require(status in ("ok", "degenerate", "unconverged"), f"status_ is {status!r} on {data}.")
+        require(status == "ok" or message, f"message_ is empty on {data}, a {status} fit.")
+        return status
 
     def _payoffs_after(self, learner: Any, *seeds: int) -> Floats:
         for seed in seeds:

@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Floats
-from pie_dist.errors import Inapplicable
 from pie_dist.games.history import History
 from pie_dist.learners.base import ShardedLearner
 from pie_dist.learners.conformance.common import (
     Check,
     CommonChecks,
-    checked_status,
     require,
     require_numbers,
     same,
@@ -53,21 +51,16 @@ class JointChecks(CommonChecks):
         learner.fit_history(self.data(0))
         for player, table in enumerate(self.payoffs(learner)):
             require(table.shape == (2, 8), f"For 2 actions and 8 situations, the shape is {table.shape}.")
-            blank = np.where(np.arange(3) == player, -1, _SITUATIONS)
-            require(
-                same(learner.payoff_table(player, blank), table), "The player's own move changes its table."
-            )
+            blanked = learner.payoff_table(player, np.where(np.arange(3) == player, -1, _SITUATIONS))
+            require(same(blanked, table), "The player's own move changes its table.")
 
     def recovery(self, learner: Any) -> None:
         """Where each player nearly always takes one action, that action pays most against the others'."""
-        learner.fit_history(self.data(0))
-        status = checked_status(learner, "an easy game")
-        require(status == "ok", f"The fit is {status}: {getattr(learner, 'message_', '')}")
+        self._fit_easy_game(learner)
         for player, action in enumerate(_DOMINANT):
             payoffs = learner.payoff_table(player, _DOMINANT[None].copy())[:, 0]
-            require(
-                payoffs[action] > payoffs[1 - action], f"Player {player} takes {action}, but gets {payoffs}."
-            )
+            pays_most = payoffs[action] > payoffs[1 - action]
+            require(pays_most, f"Player {player} takes {action}, but gets {payoffs}.")
 
     def held_out(self, learner: Any) -> None:
         """`held_out_metrics` gives named numbers, and leaves the fit as it was."""
@@ -92,11 +85,9 @@ class JointChecks(CommonChecks):
         constant = replace(history, moves=np.zeros_like(history.moves), rates=np.zeros(history.moves.shape))
         for name, data in {"two steps": history.take(np.arange(2)), "constant play": constant}.items():
             model = unfitted_copy(learner)
-            try:
-                model.fit_history(data)
-            except Inapplicable:
+            if not self._try_fit(model, data, name):
                 continue
             require(hasattr(model, "status_"), "The fit sets no status_.")
-            if checked_status(model, name) == "ok":
+            if self._status(model, name) == "ok":
                 require(data is not constant, "status_ is 'ok' though every player always does the same.")
                 require(np.isfinite(self.payoffs(model)).all(), f"An ok fit on {name} has no finite payoffs.")

@@ -6,15 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Floats, Ints
-from pie_dist.errors import Inapplicable
-from pie_dist.learners.conformance.common import (
-    Check,
-    CommonChecks,
-    checked_status,
-    require,
-    same,
-    unfitted_copy,
-)
+from pie_dist.learners.conformance.common import Check, CommonChecks, require, same, unfitted_copy
 
 # In the easy game each of three actions pays one feature, and the first feature pays nothing.
 _COEF = np.eye(4)[[2, 3, 1]]
@@ -73,15 +65,13 @@ class PerPlayerChecks(CommonChecks):
         require(same(payoffs, self.payoffs(plain)), "Labels 0, 2, 5 give other payoffs than labels 0, 1, 2.")
         predicted = np.asarray(learner.predict(_HELD_OUT.copy()))[:, None] == names
         require(predicted.any(axis=1).all(), "predict gives something other than the labels 0, 2, 5.")
-        require(
-            same(payoffs[predicted], payoffs.max(axis=1)), "predict gives an action that does not pay most."
-        )
+        best = payoffs.max(axis=1)
+        require(same(payoffs[predicted], best), "predict gives an action that does not pay most.")
 
     def recovery(self, learner: Any) -> None:
         """The learner finds the payoffs of a noise-free game in which each action pays one feature."""
-        learner.fit(*self.data(0))
-        status, payoffs = checked_status(learner, "an easy game"), self.payoffs(learner)
-        require(status == "ok", f"The fit is {status}: {getattr(learner, 'message_', '')}")
+        self._fit_easy_game(learner)
+        payoffs = self.payoffs(learner)
         require(np.isfinite(payoffs).all(), "Some payoffs are not finite.")
         right = np.mean(payoffs.argmax(axis=1) == (_HELD_OUT @ _COEF.T).argmax(axis=1))
         require(right >= _MIN_RECOVERY, f"The best action is right in {right:.0%} of new states.")
@@ -108,14 +98,12 @@ class PerPlayerChecks(CommonChecks):
             return
         X, _ = self.data(0)
         Y, held_out = (states @ _COEF.T > 0.5 for states in (X, _HELD_OUT))
-        if not _applies(learner, X, Y):
+        if not self._try_fit(learner, (X, Y), "a 0/1 matrix"):
             return
         payoffs, predicted = self.payoffs(learner), learner.predict(_HELD_OUT.copy())
         require(np.shape(payoffs) == held_out.shape, f"payoffs(X) has shape {np.shape(payoffs)}.")
-        require(
-            np.shape(predicted) == held_out.shape and np.isin(predicted, (0, 1)).all(),
-            "predict(X) is not a 0/1 matrix of (steps, actions).",
-        )
+        is_matrix = np.shape(predicted) == held_out.shape and np.isin(predicted, (0, 1)).all()
+        require(is_matrix, "predict(X) is not a 0/1 matrix of (steps, actions).")
         pairs = held_out[:, :, None] & ~held_out[:, None, :]
         right = (payoffs[:, :, None] > payoffs[:, None, :])[pairs].mean()
         require(
@@ -133,10 +121,9 @@ class PerPlayerChecks(CommonChecks):
         }
         for name, (states, choices) in scant.items():
             model = unfitted_copy(learner)
-            if _applies(model, states, choices, name) and checked_status(model, name) == "ok":
-                require(
-                    np.isfinite(model.payoffs(states)).all(), f"An ok fit on {name} has no finite payoffs."
-                )
+            if self._try_fit(model, (states, choices), name) and self._status(model, name) == "ok":
+                payoffs = model.payoffs(states)
+                require(np.isfinite(payoffs).all(), f"An ok fit on {name} has no finite payoffs.")
         # Scoring keeps the cases below from a learner that reports no status.
         if not hasattr(model, "status_"):
             return
@@ -145,20 +132,9 @@ class PerPlayerChecks(CommonChecks):
             unidentified["an action never played"] = y[:, None] == np.arange(4)
         for name, choices in unidentified.items():
             model = unfitted_copy(learner)
-            if _applies(model, X, choices, name):
-                require(checked_status(model, name) != "ok", f"status_ is 'ok' on {name}.")
+            if self._try_fit(model, (X, choices), name):
+                require(self._status(model, name) != "ok", f"status_ is 'ok' on {name}.")
                 require(np.isnan(model.payoffs(X)[:, -1]).all(), f"Payoffs are made up for {name}, not NaN.")
-
-
-def _applies(learner: Any, X: Floats, y: NDArray[Any], data: str = "a 0/1 matrix") -> bool:
-    try:
-        learner.fit(X.copy(), y.copy())
-    except Inapplicable:
-        return False
-    except Exception as error:
-        error.add_note(f"This was the fit on {data}.")
-        raise
-    return True
 
 
 def _takes_matrix(learner: Any) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pie_dist.arrays import Floats, kernel
+from pie_dist.learners.vectors import longest_step, sum_of
 
 
 class System(NamedTuple):
@@ -29,6 +30,16 @@ class System(NamedTuple):
     size_weight: Floats
     sign: Floats
     stiffness: float
+
+
+class Move(NamedTuple):
+    """The steps of θ, the slacks and the multipliers, and the shares of the last two that stay positive."""
+
+    step: Floats
+    slack_step: Floats
+    multiplier_step: Floats
+    dual: float
+    primal: float
 
 
 @kernel
@@ -57,7 +68,7 @@ def eliminate(observed: Floats, weights: Floats) -> System:
     rivals, roots = np.empty((n_switches, n_features, n_rivals - 1)), np.empty(n_rivals)
     top_weight, mean_rival = np.empty(n_switches), mixed(observed, weights)
     for f in range(n_switches):
-        top_weight[f] = _sum(weights[f * n_rivals : (f + 1) * n_rivals])
+        top_weight[f] = sum_of(weights[f * n_rivals : (f + 1) * n_rivals])
         for g in range(n_rivals):
             roots[g] = math.sqrt(weights[f * n_rivals + g])
         # Centred rivals are dependent. A Householder reflection drops the last, and only moves the centre.
@@ -86,7 +97,7 @@ def descent(observed: Floats, system: System, mean_gain: Floats, pull: Floats) -
     size, first = n_switches * n_features, n_switches * n_rivals
     price, out = _price(system, pull), mixed(observed, pull)
     for f in range(n_switches):
-        surplus = _sum(pull[f * n_rivals : (f + 1) * n_rivals]) - 1
+        surplus = sum_of(pull[f * n_rivals : (f + 1) * n_rivals]) - 1
         for k in range(n_features):
             j = f * n_features + k
             above, below = pull[first + j], pull[first + size + j]
@@ -98,14 +109,14 @@ def descent(observed: Floats, system: System, mean_gain: Floats, pull: Floats) -
 @kernel
 def recover(
     observed: Floats, system: System, pull: Floats, step: Floats, slack: Floats, multiplier: Floats
-) -> tuple[Floats, Floats, float, float]:
-    """The steps of the slacks and multipliers that go with θ's, and the share of each that stays positive."""
+) -> Move:
+    """The move that goes with θ's `step`."""
     n_switches, n_features, n_rivals = observed.shape
     size, first = n_switches * n_features, n_switches * n_rivals
     slack_step, multiplier_step = np.empty(len(slack)), np.empty(len(slack))
     each = regrets(observed, step)
     for f in range(n_switches):
-        top = (_sum(pull[f * n_rivals : (f + 1) * n_rivals]) - 1) / system.top_weight[f]
+        top = (sum_of(pull[f * n_rivals : (f + 1) * n_rivals]) - 1) / system.top_weight[f]
         for j in range(f * n_features, (f + 1) * n_features):
             top += system.mean_rival[j] * step[j]
         for g in range(n_rivals):
@@ -121,16 +132,8 @@ def recover(
     weights = system.weights
     for c in range(len(slack)):
         multiplier_step[c] = pull[c] - weights[c] * slack_step[c] - multiplier[c]
-    return slack_step, multiplier_step, _longest(slack, slack_step), _longest(multiplier, multiplier_step)
-
-
-@kernel
-def _longest(values: Floats, step: Floats) -> float:
-    share = 1.0
-    for c in range(len(values)):
-        if values[c] + share * step[c] < 0:
-            share = -values[c] / step[c]
-    return share
+    dual, primal = longest_step(slack, slack_step), longest_step(multiplier, multiplier_step)
+    return Move(step, slack_step, multiplier_step, dual, primal)
 
 
 @kernel
@@ -169,11 +172,3 @@ def regrets(observed: Floats, theta: Floats) -> Floats:
             for g in range(n_rivals):
                 out[f, g] += factor * observed[f, k, g]
     return out
-
-
-@kernel
-def _sum(values: Floats) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        total += values[j]
-    return total

@@ -10,6 +10,7 @@ from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import MISSING, History
 from pie_dist.games.switches import count_switches
+from pie_dist.learners.base import as_table
 
 MAX_REGRETS = 3000
 MAX_GAINS = 30_000_000
@@ -17,12 +18,9 @@ MAX_GAINS = 30_000_000
 
 
 def check_applies(history: History) -> None:
-    if history.given is not None:
-        raise Inapplicable("ICEL learns from joint actions alone, and has no place for given states.")
-    if history.environment_names:
-        raise Inapplicable(
-            "ICEL learns from joint actions alone, and has no place for environment variables."
-        )
+    if history.given is not None or history.environment_names:
+        extra = "environment variables" if history.given is None else "given states"
+        raise Inapplicable(f"ICEL learns from joint actions alone, and has no place for {extra}.")
     if history.pooled:
         raise Inapplicable("ICEL needs the same players at every step, and these subjects are rematched.")
     if any(who.simultaneous for who in history.players):
@@ -36,29 +34,21 @@ def check_size(n_actions: tuple[int, ...], n_features: int | None) -> None:
     n_joint, most = math.prod(n_actions), max(n_actions)
     n_regrets = max(count_switches(n_actions), 1) * (n_features or most * (most - 1) + 1)
     if n_regrets > MAX_REGRETS:
-        size, limit = f"{n_regrets:,} regrets", f"{MAX_REGRETS:,}"
+        limit = f"{MAX_REGRETS:,}"
     elif n_joint * n_regrets > MAX_GAINS:
-        size, limit = (
-            f"{n_regrets:,} regrets",
-            f"{MAX_GAINS // n_regrets:,} joint actions at that many regrets",
-        )
+        limit = f"{MAX_GAINS // n_regrets:,} joint actions at that many regrets"
     else:
         return
     joint = f"{n_joint:,}" if n_joint < 10**15 else f"{Decimal(n_joint):.1e}"
     raise Inapplicable(
-        f"The game is too large for ICEL to enumerate: it has {joint} joint actions and {size}; the limit is "
-        f"{limit}. Use fewer players or actions, or Logit or SVM."
+        f"The game is too large for ICEL to enumerate: it has {joint} joint actions and {n_regrets:,} "
+        f"regrets; the limit is {limit}. Use fewer players or actions, or Logit or SVM."
     )
 
 
 def as_moves(joint_actions: ArrayLike) -> Ints:
     remedy = "Give (steps, players) action numbers from 0, with -1 or NaN for a missing one."
-    try:
-        moves = np.nan_to_num(np.asarray(joint_actions, dtype=float), nan=MISSING)
-    except (TypeError, ValueError):
-        raise InputError(f"joint_actions is not a table of numbers. {remedy}") from None
-    if moves.ndim != 2 or not moves.shape[1]:
-        raise InputError(f"joint_actions has shape {moves.shape}. {remedy}")
+    moves = np.nan_to_num(as_table(joint_actions, "joint_actions", remedy, min_rows=0), nan=MISSING)
     if (wrong := (moves != moves.round()) | (moves < MISSING) | (moves >= 2**31)).any():
         raise InputError(f"joint_actions holds {moves[wrong][0]:g}. {remedy}")
     return moves.astype(int)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pie_dist.arrays import Floats, kernel
-from pie_dist.learners.icel.elimination import System, descent, eliminate, infeasibility, recover
+from pie_dist.learners.icel.elimination import Move, System, descent, eliminate, infeasibility, recover
 from pie_dist.learners.icel.newton_systems import Woodbury, factorise, solve
 from pie_dist.learners.icel.one_hot import condense
 from pie_dist.learners.icel.problem import Problem
@@ -54,21 +54,19 @@ def _follow_path(problem: Problem, careful: bool) -> tuple[Floats, float]:
         if not gap > GAP * min(max(explained, 1e-3), 1):
             break
         system = eliminate(observed, multiplier / slack)
+        rough = not careful and iteration < _ROUGH_ITERATIONS
         try:
-            factors = factorise(
-                problem, play, mean_gain, system, not careful and iteration < _ROUGH_ITERATIONS
-            )
+            factors = factorise(problem, play, mean_gain, system, rough)
         except np.linalg.LinAlgError:
             break
-        step, slack_step, multiplier_step, *lengths = _direction(
-            observed, system, *factors, mean_gain, slack, multiplier, gap
-        )
+        move = _direction(observed, system, *factors, mean_gain, slack, multiplier, gap)
+        lengths = move.dual, move.primal
         if max(lengths) < _STALLED:
             break
         dual_share, primal_share = [min(lengths)] * 2 if careful else lengths
-        theta = theta + _TO_BOUNDARY * dual_share * step
-        slack += _TO_BOUNDARY * dual_share * slack_step
-        multiplier += _TO_BOUNDARY * primal_share * multiplier_step
+        theta = theta + _TO_BOUNDARY * dual_share * move.step
+        slack += _TO_BOUNDARY * dual_share * move.slack_step
+        multiplier += _TO_BOUNDARY * primal_share * move.multiplier_step
     return best.reshape(n_switches, n_features), float(least_gap)
 
 
@@ -82,36 +80,29 @@ def _direction(
     slack: Floats,
     multiplier: Floats,
     gap: float,
-) -> tuple[Floats, Floats, Floats, float, float]:
-    """The steps of θ, the slacks and the multipliers, and the shares of the last two that stay positive."""
+) -> Move:
+    """The corrector's move, made longer by corrections of centrality for as long as they help."""
     pull = np.zeros(len(slack))
-    best = pull, pull, pull, -1.0, -1.0
+    best = Move(pull, pull, pull, -1.0, -1.0)
     for attempt in range(_MAX_SOLVES):
         step = solve(system, factor, woodbury, descent(observed, system, mean_gain, pull))
-        slack_step, multiplier_step, dual, primal = recover(observed, system, pull, step, slack, multiplier)
+        move = recover(observed, system, pull, step, slack, multiplier)
         if attempt == 0:
-            pull = _corrected_pull(slack, slack_step, multiplier, multiplier_step, (dual + primal) / 2, gap)
+            pull = _corrected_pull(slack, multiplier, move, gap)
             continue
-        if attempt > 1 and dual + primal <= best[3] + best[4]:
+        if attempt > 1 and move.dual + move.primal <= best.dual + best.primal:
             break
-        best = step, slack_step, multiplier_step, dual, primal
-        if min(dual, primal) > 0.9:
+        best = move
+        if min(move.dual, move.primal) > 0.9:
             break
-        _recentre(pull, slack, slack_step, multiplier, multiplier_step, dual, primal)
+        _recentre(pull, slack, multiplier, move)
     return best
 
 
 @kernel
-def _recentre(
-    pull: Floats,
-    slack: Floats,
-    slack_step: Floats,
-    multiplier: Floats,
-    multiplier_step: Floats,
-    dual: float,
-    primal: float,
-) -> None:
+def _recentre(pull: Floats, slack: Floats, multiplier: Floats, move: Move) -> None:
     """Gondzio's correction: aim the products that a longer step would leave far from their mean nearer it."""
+    _, slack_step, multiplier_step, dual, primal = move
     dual, primal = min(1.5 * dual + 0.1, 1.0), min(1.5 * primal + 0.1, 1.0)
     products, mean = np.empty(len(slack)), 0.0
     for c in range(len(slack)):
@@ -137,11 +128,10 @@ def _distribution(costs: Floats) -> tuple[Floats, float]:
 
 
 @kernel
-def _corrected_pull(
-    slack: Floats, slack_step: Floats, multiplier: Floats, multiplier_step: Floats, length: float, gap: float
-) -> Floats:
+def _corrected_pull(slack: Floats, multiplier: Floats, predictor: Move, gap: float) -> Floats:
     """Mehrotra's aim: the lower the further the predictor got, less the product that it neglected."""
-    present, reached = 0.0, 0.0
+    _, slack_step, multiplier_step, dual, primal = predictor
+    length, present, reached = (dual + primal) / 2, 0.0, 0.0
     for c in range(len(slack)):
         present += slack[c] * multiplier[c]
         reached += (slack[c] + length * slack_step[c]) * (multiplier[c] + length * multiplier_step[c])

@@ -13,13 +13,7 @@ from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import History
 from pie_dist.games.switches import switch_gains, switches
 from pie_dist.learners.base import JointLearner, Status, constant_play_message, unplayed_message
-from pie_dist.learners.icel.inputs import (
-    as_features,
-    as_moves,
-    check_applies,
-    check_size,
-    flat_joint_actions,
-)
+from pie_dist.learners.icel import inputs
 from pie_dist.settings import Positive
 
 if TYPE_CHECKING:
@@ -65,20 +59,17 @@ class ICEL(JointLearner):
         actions are `n_actions`, or else those of `features`, or else as many as the play shows.
         """
         self._keep_names(joint_actions)
-        moves = as_moves(joint_actions)
-        outcomes = None if features is None else as_features(features)
+        moves = inputs.as_moves(joint_actions)
+        outcomes = None if features is None else inputs.as_features(features)
         if n_actions is None:
             n_actions = moves.max(axis=0, initial=0) + 1 if outcomes is None else outcomes.shape[1:-1]
         counts = np.full(moves.shape[1], n_actions) if np.ndim(n_actions) == 0 else np.asarray(n_actions)
-        shape = tuple(map(int, counts))
-        return self._fit(moves, outcomes, shape, [range(count) for count in shape])
+        return self._fit(moves, outcomes, [range(int(count)) for count in counts])
 
     def fit_history(self, history: History) -> Self:
-        check_applies(history)
-        names = [who.actions for who in history.players]
-        shape = tuple(map(len, names))
-        outcomes = None if history.features is None else as_features(history.features)
-        return self._fit(history.moves, outcomes, shape, names)
+        inputs.check_applies(history)
+        outcomes = None if history.features is None else inputs.as_features(history.features)
+        return self._fit(history.moves, outcomes, [who.actions for who in history.players])
 
     def payoff_table(self, player: int, situations: Ints) -> Floats:
         self._check_fitted()
@@ -97,12 +88,12 @@ class ICEL(JointLearner):
             raise InputError("Only outcome features carry over to another game. Fit with features first.")
         if self.status_ == "degenerate":
             raise InputError(f"This fit has nothing to transfer. {self.message_}")
-        outcomes = as_features(features)
+        outcomes = inputs.as_features(features)
         if outcomes.shape[-1] != len(self.weights_):
             raise InputError(
                 f"The game has {outcomes.shape[-1]} features, but the fit had {len(self.weights_)}."
             )
-        check_size(outcomes.shape[1:-1], outcomes.shape[-1])
+        inputs.check_size(outcomes.shape[1:-1], outcomes.shape[-1])
         problem = with_features(switch_gains(outcomes), self._observed, float(self.C))
         theta, converged = _solve(problem)
         if not converged:
@@ -111,12 +102,11 @@ class ICEL(JointLearner):
 
     def score(self, joint_actions: ArrayLike) -> float:
         """The mean log-probability of these joint actions; NaN if none is complete."""
-        self._check_fitted()
-        self._check_names(joint_actions)
-        return self._log_likelihood(as_moves(joint_actions))
+        self._check_against_fit(joint_actions)
+        return self._log_likelihood(inputs.as_moves(joint_actions))
 
     def _log_likelihood(self, moves: Ints) -> float:
-        seen = flat_joint_actions(moves, self.distribution_.shape)
+        seen = inputs.flat_joint_actions(moves, self.distribution_.shape)
         return float(self._log_play[seen].mean()) if len(seen) else math.nan
 
     def held_out_metrics(self, history: History) -> dict[str, float]:
@@ -127,18 +117,17 @@ class ICEL(JointLearner):
         for features in (None, np.arange(16).reshape(2, 2, 2, 2) % 3):
             ICEL().fit(moves, features)
 
-    def _fit(
-        self, moves: Ints, features: Floats | None, shape: tuple[int, ...], names: Sequence[Sequence[object]]
-    ) -> Self:
+    def _fit(self, moves: Ints, features: Floats | None, names: Sequence[Sequence[object]]) -> Self:
         self._check_settings()
+        shape = tuple(map(len, names))
         if len(shape) < 2:
             raise Inapplicable("ICEL learns from joint play, and needs at least two players.")
-        check_size(shape, None if features is None else features.shape[-1])
+        inputs.check_size(shape, None if features is None else features.shape[-1])
         if features is not None and features.shape[1:-1] != shape:
             raise InputError(
                 f"The features are for {features.shape[1:-1]} actions, but the game has {shape}."
             )
-        seen = flat_joint_actions(moves, shape)
+        seen = inputs.flat_joint_actions(moves, shape)
         counts = np.bincount(seen, minlength=math.prod(shape)).reshape(shape)
         vars(self).pop("weights_", None)
         if features is not None:
@@ -147,10 +136,8 @@ class ICEL(JointLearner):
         self._log_play, self.objective_ = np.full(counts.size, np.nan), math.nan
 
         if np.count_nonzero(counts) < 2:
-            self.status_, self.message_ = (
-                "degenerate",
-                f"The {len(seen):,} complete steps show no two joint actions, so no payoff is identified.",
-            )
+            reason = f"The {len(seen):,} complete steps show no two joint actions"
+            self.status_, self.message_ = "degenerate", f"{reason}, so no payoff is identified."
         else:
             self.status_, self.message_ = self._rationalise(counts / len(seen), features)
         self.distribution_ = np.exp(self._log_play).reshape(shape)
@@ -172,10 +159,8 @@ class ICEL(JointLearner):
         theta, converged = _solve(problem)
         self._log_play, self.objective_ = problem.play(theta)[0], problem.dual_value(theta)
         if converged and math.log(frequencies.size) - self.objective_ < _MIN_EXPLAINED:
-            return (
-                "degenerate",
-                "No payoffs explain the play better than chance does. Use more steps, or raise C.",
-            )
+            reason = "No payoffs explain the play better than chance does. Use more steps, or raise C."
+            return "degenerate", reason
         if features is None:
             self._payoffs[:] = 0.0
             for switch, part in zip(switches(shape), theta, strict=True):
@@ -209,8 +194,7 @@ def _solve(problem: "Problem") -> tuple[Floats, bool]:
     if gap > GAP and problem.gains.size <= _MAX_VALUES_FOR_CVXPY:
         from pie_dist.learners.icel.program import solve_primal
 
-        if (solved := solve_primal(problem)) is not None and problem.dual_value(
-            solved[0]
-        ) <= problem.dual_value(theta) + GAP:
+        solved = solve_primal(problem)
+        if solved is not None and problem.dual_value(solved[0]) <= problem.dual_value(theta) + GAP:
             return solved[0], True
     return theta, gap <= GAP

@@ -1,16 +1,15 @@
 """The plain statement of ICEL's primal: the fast solver's oracle, baseline and last resort."""
 
-import warnings
-
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from pie_dist.arrays import Floats
+from pie_dist.learners.hinge_programs import solve_quietly
 from pie_dist.learners.icel.problem import Problem
 
 
-def solve_primal(problem: Problem, solver: str = "CLARABEL", **options: float) -> tuple[Floats, float] | None:
+def solve_primal(problem: Problem, **options: float) -> tuple[Floats, float] | None:
     """θ, which is the constraints' multiplier, and the optimal value; or None if the solver fails."""
     n_switches, n_features, n_rivals = problem.observed.shape
     play = cp.Variable(problem.gains.shape[0])
@@ -24,12 +23,6 @@ def solve_primal(problem: Problem, solver: str = "CLARABEL", **options: float) -
         cp.Maximize(cp.sum(cp.entr(play)) - problem.C * slack),
         [definition, above, below, cp.sum(play) == 1, cp.sum(shares, axis=1) == 1],
     )
-    # The status says all that cvxpy's warnings do.
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            program.solve(solver=solver, **options)
-        except cp.SolverError:
-            return None
-    if program.status != cp.OPTIMAL:
+    if not solve_quietly(program, solver="CLARABEL", **options):
         return None
     return np.reshape(above.dual_value - below.dual_value, (n_switches, n_features)), float(program.value)

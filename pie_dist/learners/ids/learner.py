@@ -14,7 +14,7 @@ from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import History
 from pie_dist.games.ids.game import RiskGame, distinct_profiles
 from pie_dist.games.ids.mixture import Mixture
-from pie_dist.learners.base import ShardedLearner
+from pie_dist.learners.base import ShardedLearner, as_table
 from pie_dist.settings import NotNegative
 
 if TYPE_CHECKING:
@@ -90,8 +90,7 @@ class IDS(ShardedLearner):
 
     def score(self, rates: ArrayLike, y: None = None) -> float:
         """The mean log-likelihood of a profile. Uniform rates, and a degenerate fit, score 0."""
-        self._check_fitted()
-        self._check_names(rates)
+        self._check_against_fit(rates)
         return self._log_likelihood(_as_rates(rates))
 
     def _log_likelihood(self, profiles: Floats) -> float:
@@ -191,10 +190,8 @@ def _rates(history: History) -> Floats:
 def _columns(history: History) -> Floats:
     """The distinct profiles, as (players, profiles)."""
     rates = _rates(history)
-    if not 2 <= rates.shape[1] <= MAX_PLAYERS:
-        raise Inapplicable(
-            f"α-IDS takes 2 to {MAX_PLAYERS:,} players, and these data have {rates.shape[1]:,}."
-        )
+    if not 2 <= (n_players := rates.shape[1]) <= MAX_PLAYERS:
+        raise Inapplicable(f"α-IDS takes 2 to {MAX_PLAYERS:,} players, and these data have {n_players:,}.")
     if not ((rates > 0) & (rates < 1)).any():
         raise Inapplicable("α-IDS needs rates between 0 and 1, and these are all 0, 1 or missing.")
     columns = np.array(distinct_profiles(rates).T, dtype=np.float64, order="C")
@@ -204,14 +201,7 @@ def _columns(history: History) -> Floats:
 
 
 def _as_rates(rates: ArrayLike) -> Floats:
-    try:
-        profiles = np.asarray(rates, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"rates must be a table of numbers: {error}") from None
-    if profiles.ndim != 2 or 0 in profiles.shape:
-        raise InputError(
-            f"rates has shape {profiles.shape}. Reshape it to (profiles, players), neither empty."
-        )
+    profiles = as_table(rates, "rates", "Reshape it to (profiles, players), neither empty.")
     if (outside := (profiles < 0) | (profiles > 1)).any():
         row, player = np.argwhere(outside)[0]
         raise InputError(

@@ -7,9 +7,6 @@ With z_j = ½ − x_j for each of k parents, the player's Δ/ε is
 so w_j is the slope in z_j at the centre of the cube, and c, which bends the surface, is about the largest
 q_j/(1 − q_j/2). Data fix `a` and `w` well and `c` poorly, whereas in the game's own slope and q every
 direction is poorly fixed. `theta` is (a, c, w_1, …, w_k).
-
-Rates are (1 + k, profiles), the player's own first. `up` and `down`, of the same shape, say how far each rate
-could move before another player's regret, or the cube, stopped it.
 """
 
 import math
@@ -27,6 +24,14 @@ _OVERCOUNT = 3.0
 # The area under half a Gaussian: a soft edge that starts this many widths early encloses the same volume.
 _EARLY = math.sqrt(math.pi / 2)
 
+Profiles = tuple[Floats, Floats, Floats, Floats]
+"""`x`, `up`, `down` and `log_odds`.
+
+The rates `x` are (1 + k, profiles), the player's own first. `up` and `down`, of the same shape, say how far
+each rate could move before another player's regret, or the cube, stopped it. `log_odds` are those that each
+profile is an equilibrium.
+"""
+
 
 @kernel
 def bend(theta: Floats) -> tuple[float, float]:
@@ -39,22 +44,13 @@ def bend(theta: Floats) -> tuple[float, float]:
 
 
 @kernel
-def loss(
-    theta: Floats,
-    x: Floats,
-    up: Floats,
-    down: Floats,
-    log_odds: Floats,
-    softness: float,
-    penalty: float,
-    gradient: Floats,
-) -> float:
+def loss(theta: Floats, profiles: Profiles, softness: float, penalty: float, gradient: Floats) -> float:
     """penalty·Σw − mean log(exp(gain − misfit) + exp(−log_odds)), over profiles. Fills in `gradient`.
 
-    `log_odds` are those that each profile is an equilibrium.
     The gain is the log of the factor by which this player's constraint narrows the intervals open to its own
     rate and its parents'. The misfit is a half-Gaussian's, of width `softness` in regret/ε.
     """
+    x, up, down, log_odds = profiles
     k, n = x.shape[0] - 1, x.shape[1]
     kappa, norm = bend(theta)
     floor, share = 0.05 * softness, 1 / _OVERCOUNT
@@ -136,36 +132,23 @@ def loss(
 
 @kernel
 def descend(
-    theta: Floats,
-    x: Floats,
-    up: Floats,
-    down: Floats,
-    log_odds: Floats,
-    softness: float,
-    penalty: float,
-    steepest: float,
-    evaluations: int,
+    theta: Floats, profiles: Profiles, softness: float, penalty: float, steepest: float, evaluations: int
 ) -> float:
     """Move `theta` towards a local minimum of `loss` by projected BFGS, with w at most `steepest`.
 
     A search makes thousands of these small fits, and SciPy's cost for each call would exceed theirs.
     """
-    m = len(theta)
+    m, n_profiles = len(theta), profiles[0].shape[1]
     low, high, inverse = np.zeros(m), np.zeros(m), np.zeros((m, m))
-    gradient, trial, new_gradient, step, pushed = (
-        np.zeros(m),
-        np.zeros(m),
-        np.zeros(m),
-        np.zeros(m),
-        np.zeros(m),
-    )
+    gradient, new_gradient = np.zeros(m), np.zeros(m)
+    trial, step, pushed = np.zeros(m), np.zeros(m), np.zeros(m)
     for i in range(m):
         high[i], inverse[i, i] = steepest, 150 * softness
     low[0], low[1], high[1] = -steepest, _MIN_BEND, _MAX_BEND
     inverse[0, 0], inverse[1, 1] = 10 * softness, 5 * softness
     for i in range(m):
         theta[i] = min(max(theta[i], low[i]), high[i])
-    value, length = loss(theta, x, up, down, log_odds, softness, penalty, gradient), 1.0
+    value, length = loss(theta, profiles, softness, penalty, gradient), 1.0
     for _ in range(evaluations):
         for i in range(m):
             held = (theta[i] <= low[i] and gradient[i] > 0) or (theta[i] >= high[i] and gradient[i] < 0)
@@ -178,9 +161,9 @@ def descend(
             trial[i] = min(max(theta[i] + length * direction, low[i]), high[i])
             step[i] = trial[i] - theta[i]
             expected -= length * direction * pushed[i]
-        if expected * len(log_odds) < 1e-3:
+        if expected * n_profiles < 1e-3:
             break
-        new_value = loss(trial, x, up, down, log_odds, softness, penalty, new_gradient)
+        new_value = loss(trial, profiles, softness, penalty, new_gradient)
         if not new_value < value:
             length *= 0.25
             continue

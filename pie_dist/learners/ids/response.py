@@ -1,6 +1,6 @@
 """One player's Δ/ε as a function of its parents' rates, and how to fit it.
 
-Data come as `columns`: (players, profiles), NaN for a gap. `learners.kernels.tolerance` defines `theta`.
+Data come as `columns`: (players, profiles), NaN for a gap. `likelihood` defines `theta`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -134,11 +134,8 @@ class Evidence:
         """Descend from `start`, on the profiles that hold its members' rates."""
         rates = self.columns[start.members]
         up, down = (np.array(side) for side in zip(*map(self._reach, start.members), strict=True))
-        log_odds, known = self.log_odds, np.isfinite(rates.sum(axis=0))
-        if not known.all():
-            rates, up, down, log_odds = (
-                each.compress(known, axis=-1) for each in (rates, up, down, log_odds)
-            )
+        data, known = (rates, up, down, self.log_odds), np.isfinite(rates.sum(axis=0))
+        rates, up, down, log_odds = data if known.all() else (each.compress(known, axis=-1) for each in data)
         if len(log_odds) < MIN_PROFILES:
             return Fit(start, -np.inf)
         if start.sign < 0:
@@ -148,7 +145,9 @@ class Evidence:
         # A window shrinks every gain, so the charges against them shrink too.
         discount = np.sqrt(self.window)
         penalty = discount * self.limits.penalty
-        loss = descend(theta, rates, up, down, log_odds, softness, penalty, self.limits.steepest, evaluations)
+        loss = descend(
+            theta, (rates, up, down, log_odds), softness, penalty, self.limits.steepest, evaluations
+        )
         price = discount * _PRICE * np.log(len(log_odds)) / len(log_odds) * (len(start.parents) + 0.5)
         unconstrained = self._unconstrained[known].mean()
         return Fit(replace(start, theta=theta), -loss - unconstrained - price)

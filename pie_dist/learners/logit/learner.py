@@ -46,12 +46,8 @@ class Logit(PlayerLearner):
         from pie_dist.learners.logit.solver import fit_logit
 
         lapse = None if self.lapse is None else float(self.lapse)
-        fit = fit_logit(X, Y, self.simultaneous_, float(self.C), lapse)
-        self.lapse_ = fit.lapse
-        if fit.converged:
-            return Solution(fit.coef, fit.intercept)
-        reason = "The likelihood was still rising when the solver stopped. Lower C, or scale the features."
-        return Solution(fit.coef, fit.intercept, "unconverged", reason)
+        solution, self.lapse_ = fit_logit(X, Y, self.simultaneous_, float(self.C), lapse)
+        return solution
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """(steps, actions): the probability of each action, which is 0 for one never played."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Floats, kernel
 from pie_dist.learners.logit.design import Design, times_rows, weighted_rows
+from pie_dist.learners.vectors import sum_of
 
 _BLOCK_VALUES = 32_768
 """Dense rows are taken in blocks of this many numbers, which stay in the cache between their two uses."""
@@ -64,10 +65,7 @@ def objective(problem: Problem, theta: Floats, fit_lapse: bool, gradient: Floats
         for a in range(n_actions):
             for j in range(n_features):
                 gradient[a * width + j] += pulled[a, j] / n_steps
-            total = 0.0
-            for t in range(len(choices)):
-                total += payoffs[a, t]
-            gradient[a * width + n_features] += constant * total / n_steps
+            gradient[a * width + n_features] += constant * sum_of(payoffs[a]) / n_steps
 
     for a in range(n_actions):
         curvature[a] /= n_steps
@@ -80,12 +78,8 @@ def objective(problem: Problem, theta: Floats, fit_lapse: bool, gradient: Floats
 def _softmax_losses(payoffs: Floats, taken: Floats, lapse: float, curvature: Floats) -> tuple[float, float]:
     """The loss and its slope in the lapse rate. (actions, steps) `payoffs` are replaced by their slopes."""
     n_actions, n_steps = payoffs.shape
-    best, total, chosen, deliberate = (
-        np.empty(n_steps),
-        np.empty(n_steps),
-        np.empty(n_steps),
-        np.empty(n_steps),
-    )
+    best, total = np.empty(n_steps), np.empty(n_steps)
+    chosen, deliberate = np.empty(n_steps), np.empty(n_steps)
     for t in range(n_steps):
         best[t], total[t], chosen[t], deliberate[t] = -math.inf, 0.0, 0.0, 1.0
     for a in range(n_actions):

@@ -5,14 +5,16 @@ Starting each L-BFGS step from its inverse makes the solver indifferent to scale
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, kernel, read_only
+from pie_dist.learners.base import Solution
 from pie_dist.learners.logit.design import Spectrum, design_of, spectrum_of, typical_size
 from pie_dist.learners.logit.loss import Problem, objective
+from pie_dist.learners.vectors import add, dot
 
 _MAX_ITERATIONS = 3000
 _MEMORY = 20
@@ -31,16 +33,10 @@ class Memory(NamedTuple):
     stored: Ints
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    coef: Floats
-    intercept: Floats
-    lapse: float
-    converged: bool
-
-
-def fit_logit(X: Floats, Y: Flags, simultaneous: bool, C: float, lapse: float | None) -> Fit:
-    """The lapse rate is fitted if it is `None`."""
+def fit_logit(
+    X: Floats, Y: Flags, simultaneous: bool, C: float, lapse: float | None
+) -> tuple[Solution, float]:
+    """The payoffs and the lapse rate, which is fitted if it is `None`."""
     X, Y = read_only(X), read_only(Y)
     constant, ridge, size = typical_size(X), 1 / (C * len(X)), Y.shape[1] * (X.shape[1] + 1) + 1
     stages = [Problem(design_of(X, constant), Y, simultaneous, ridge)]
@@ -60,9 +56,11 @@ def fit_logit(X: Floats, Y: Flags, simultaneous: bool, C: float, lapse: float | 
             theta[-1] = _angle(max(math.sin(theta[-1]) ** 2, _MIN_FIRST_LAPSE))
         converged = _minimise(stage, spectrum, memory, theta, lapse is None, _TOLERANCE)
     weights, fitted_lapse = theta[:-1].reshape(Y.shape[1], -1), math.sin(theta[-1]) ** 2
-    return Fit(
-        weights[:, :-1], constant * weights[:, -1], fitted_lapse if lapse is None else lapse, converged
-    )
+    solution = Solution(weights[:, :-1], constant * weights[:, -1])
+    if not converged:
+        reason = "The likelihood was still rising when the solver stopped. Lower C, or scale the features."
+        solution = replace(solution, status="unconverged", message=reason)
+    return solution, fitted_lapse if lapse is None else lapse
 
 
 def _angle(lapse: float) -> float:
@@ -85,18 +83,18 @@ def _minimise(
         oldest = max(stored[0] - _MEMORY, 0)
         for age in range(stored[0] - 1, oldest - 1, -1):
             k = age % _MEMORY
-            shares[k] = _dot(moves[k], descent) / products[k]
-            _add(descent, -shares[k], changes[k])
+            shares[k] = dot(moves[k], descent) / products[k]
+            add(descent, -shares[k], changes[k])
         _precondition(problem, spectrum, curvature, descent, direction)
         if stored[0] and len(problem.design.starts):
             # A diagonal misjudges the curvature's size, which the latest move has measured.
             k = (stored[0] - 1) % _MEMORY
             _precondition(problem, spectrum, curvature, changes[k], trial)
-            _add(direction, products[k] / _dot(changes[k], trial) - 1, direction)
+            add(direction, products[k] / dot(changes[k], trial) - 1, direction)
         for age in range(oldest, stored[0]):
             k = age % _MEMORY
-            _add(direction, shares[k] - _dot(changes[k], direction) / products[k], moves[k])
-        slope = _dot(gradient, direction)
+            add(direction, shares[k] - dot(changes[k], direction) / products[k], moves[k])
+        slope = dot(gradient, direction)
         if -slope <= tolerance * value:
             return True
 
@@ -108,7 +106,7 @@ def _minimise(
             reached = objective(problem, trial, fit_lapse, trial_gradient, curvature)
             if not reached <= value + 1e-4 * step * slope:
                 long = step
-            elif _dot(trial_gradient, direction) < 0.9 * slope:
+            elif dot(trial_gradient, direction) < 0.9 * slope:
                 short = step
             else:
                 break
@@ -120,7 +118,7 @@ def _minimise(
         for j in range(size):
             moves[k, j], changes[k, j] = trial[j] - theta[j], trial_gradient[j] - gradient[j]
             theta[j], gradient[j] = trial[j], trial_gradient[j]
-        products[k], value = _dot(moves[k], changes[k]), reached
+        products[k], value = dot(moves[k], changes[k]), reached
         stored[0] += 1
     return False
 
@@ -141,11 +139,11 @@ def _precondition(
         if not n_axes:
             continue
         for j in range(width):
-            _add(along, vector[a * width + j], axes[j])
+            add(along, vector[a * width + j], axes[j])
         for k in range(n_axes):
             along[k] *= 1 / (curvature[a] * values[k] + ridge) - 1 / (curvature[a] * rest[0] + ridge)
         for j in range(width):
-            out[a * width + j] += _dot(axes[j], along)
+            out[a * width + j] += dot(axes[j], along)
     out[-1] = vector[-1] / curvature[-1]
     if not problem.simultaneous:
         # Only the penalty feels what all actions share, so the optimum has none of it.
@@ -155,17 +153,3 @@ def _precondition(
                 shared += out[a * width + j] / n_actions
             for a in range(n_actions):
                 out[a * width + j] -= shared
-
-
-@kernel
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for j in range(len(first)):
-        total += first[j] * second[j]
-    return total
-
-
-@kernel
-def _add(target: Floats, factor: float, vector: Floats) -> None:
-    for j in range(len(target)):
-        target[j] += factor * vector[j]

@@ -20,11 +20,14 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, kernel
 from pie_dist.learners.symmetric import ROWS_AT_ONCE, add_gram, factorise, solve
+from pie_dist.learners.vectors import add, longest_step
 
 _MAX_STEPS = 200
 
 Rows = tuple[Floats, Ints, Ints, float]
 """`X`, `steps`, `starts` and ε, which stand for the (m, A·d) matrix that takes `W` to `z - margins`."""
+Iterate = tuple[Floats, Floats, Floats, Floats]
+"""`slacks` and `duals`, and the step of each."""
 
 
 @kernel
@@ -35,6 +38,7 @@ def minimise(X: Floats, Y: Flags, epsilon: float, margins: Floats, tolerance: fl
     n = A * d
     slacks, duals, targets = np.empty((2, m + n)), np.empty((2, m + n)), np.empty((2, m + n))
     slack_steps, dual_steps = np.empty((2, m + n)), np.empty((2, m + n))
+    iterate = slacks, duals, slack_steps, dual_steps
     weights, pull, normal = np.empty(m), np.empty(n), np.empty((n, n))
 
     # The start is the middle of the box, where every constraint is violated by its margin.
@@ -71,11 +75,12 @@ def minimise(X: Floats, Y: Flags, epsilon: float, margins: Floats, tolerance: fl
             return False
 
         targets[:] = 0.0
-        _newton(rows, normal, weights, pull, slacks, duals, targets, slack_steps, dual_steps)
-        _correct(slacks, duals, slack_steps, dual_steps, targets)
-        _newton(rows, normal, weights, pull, slacks, duals, targets, slack_steps, dual_steps)
-        _advance(slacks, slack_steps)
-        _advance(duals, dual_steps)
+        _newton(rows, normal, weights, pull, iterate, targets)
+        _correct(iterate, targets)
+        _newton(rows, normal, weights, pull, iterate, targets)
+        # Going nearer the boundary saves a step on short histories, and costs many on long ones.
+        for values, step in ((slacks.ravel(), slack_steps.ravel()), (duals.ravel(), dual_steps.ravel())):
+            add(values, 0.9 * longest_step(values, step), step)
     return False
 
 
@@ -172,17 +177,10 @@ def _normal_matrix(rows: Rows, weights: Floats, out: Floats) -> None:
 
 @kernel
 def _newton(
-    rows: Rows,
-    factor: Floats,
-    weights: Floats,
-    pull: Floats,
-    slacks: Floats,
-    duals: Floats,
-    targets: Floats,
-    slack_steps: Floats,
-    dual_steps: Floats,
+    rows: Rows, factor: Floats, weights: Floats, pull: Floats, iterate: Iterate, targets: Floats
 ) -> None:
     """The steps that take each `slacks * duals` to its target, to first order, and keep all else feasible."""
+    slacks, duals, slack_steps, dual_steps = iterate
     m, n = len(weights), len(pull)
     offsets, direction, moves = dual_steps[0], np.empty(n), slack_steps[0]
     for i in range(m):
@@ -209,38 +207,19 @@ def _newton(
 
 
 @kernel
-def _correct(slacks: Floats, duals: Floats, slack_steps: Floats, dual_steps: Floats, targets: Floats) -> None:
+def _correct(iterate: Iterate, targets: Floats) -> None:
     """Mehrotra's targets: as low as the predicting step showed possible, less that step's second order."""
-    primal_length, dual_length = _longest(slacks, slack_steps), _longest(duals, dual_steps)
+    slacks, duals, slack_steps, dual_steps = iterate
+    primal_length = longest_step(slacks.ravel(), slack_steps.ravel())
+    dual_length = longest_step(duals.ravel(), dual_steps.ravel())
     now, predicted = 0.0, 0.0
     for side in range(2):
         for i in range(slacks.shape[1]):
             slack, dual = slacks[side, i], duals[side, i]
             now += slack * dual
-            predicted += (slack + primal_length * slack_steps[side, i]) * (
-                dual + dual_length * dual_steps[side, i]
-            )
+            reached = slack + primal_length * slack_steps[side, i]
+            predicted += reached * (dual + dual_length * dual_steps[side, i])
     target = (predicted / now) ** 3 * now / slacks.size
     for side in range(2):
         for i in range(slacks.shape[1]):
             targets[side, i] = target - slack_steps[side, i] * dual_steps[side, i]
-
-
-@kernel
-def _longest(values: Floats, steps: Floats) -> float:
-    """The longest part of a whole step that keeps `values` from turning negative."""
-    length = 1.0
-    for side in range(2):
-        for i in range(values.shape[1]):
-            if values[side, i] + length * steps[side, i] < 0:
-                length = -values[side, i] / steps[side, i]
-    return length
-
-
-@kernel
-def _advance(values: Floats, steps: Floats) -> None:
-    # Going nearer the boundary saves a step on short histories, and costs many on long ones.
-    length = 0.9 * _longest(values, steps)
-    for side in range(2):
-        for i in range(values.shape[1]):
-            values[side, i] += length * steps[side, i]
