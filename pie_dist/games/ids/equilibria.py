@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,12 +76,5 @@ def _descend(game: RiskGame, start: Floats, free: Flags, epsilon: float) -> Floa
         value, gradient = excess_regret(point * unit, game, free, _AIM * epsilon)
         return value, gradient * unit
 
-    found = minimize(
-        loss,
-        start / unit,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        options={"maxiter": 1000, "ftol": 1e-11},
-    )
-    return found.x * unit
+    options: Any = {"maxiter": 1000, "ftol": 1e-11}
+    return minimize(loss, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x * unit
