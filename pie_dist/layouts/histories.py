@@ -11,7 +11,7 @@ from pie_dist.games.game import Game, Group, StateName
 from pie_dist.games.history import History
 from pie_dist.layouts.events import Events
 from pie_dist.layouts.options import HistoryOptions
-from pie_dist.layouts.players import Layout, PlayerColumns
+from pie_dist.layouts.players import PlayerColumns
 from pie_dist.layouts.selection import chosen_rows, grouping, in_group
 from pie_dist.layouts.subjects import Subjects
 from pie_dist.layouts.truth import TruthTable
@@ -19,8 +19,6 @@ from pie_dist.tables.formats import Source
 
 MAX_BELIEFS = 64
 """With more joint moves of the others than this, the state defaults to `history`."""
-
-_LAYOUTS: dict[str, type[Layout]] = {"players": PlayerColumns, "actor": Events, "subject": Subjects}
 
 
 def read_history(source: Source, **options: Any) -> History:
@@ -36,7 +34,8 @@ def read_history(source: Source, **options: Any) -> History:
 def read_groups(source: Source, options: HistoryOptions, truth: Source | None = None) -> list[Group]:
     """A game for each combination of the `by` columns, in the order of their values."""
     table = chosen_rows(source, options, options.columns)
-    layout = _LAYOUTS[options.layout](table, options)
+    # Labels and bins come from the whole table, so that its groups can be compared.
+    layout = (PlayerColumns if options.players else Events if options.actor else Subjects)(table, options)
     by = grouping(table, options.by)
     payoffs = None if truth is None else TruthTable(truth, list(by.keys[0]), options.prefix)
     groups = []

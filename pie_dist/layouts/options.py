@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import date
 from itertools import pairwise
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 from pie_dist.errors import InputError, brief, suggest
 from pie_dist.games.game import StateName
@@ -20,9 +20,9 @@ PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 DRAWN_PROFILES = 2000
 
 
-def option(parse: Callable[[Any], Any], default: Any = None) -> Any:
+def option(parse: Callable[[Any], Any], default: Any = None, *, names_columns: bool = False) -> Any:
     """A field whose value `parse` tidies, or refuses with a `ValueError` that says what is wanted."""
-    return field(default=default, metadata={"parse": parse})
+    return field(default=default, metadata={"parse": parse, "names_columns": names_columns})
 
 
 def text(value: Any) -> str:
@@ -98,9 +98,9 @@ class TableOptions:
     sheet: str | None = option(text)
     where: tuple[str, ...] = option(_conditions, ())
     missing: tuple[str, ...] = option(_codes, ())
-    by: Names = option(texts, ())
-    actor: str | None = option(text)
-    time: Names = option(texts, ())
+    by: Names = option(texts, (), names_columns=True)
+    actor: str | None = option(text, names_columns=True)
+    time: Names = option(texts, (), names_columns=True)
     prefix: str = ""
 
     @classmethod
@@ -125,40 +125,42 @@ class TableOptions:
     @property
     def columns(self) -> Names:
         """What the user wrote for columns, by which the header is told from the rows above it."""
-        return (*filter(None, [self.actor]), *self.time, *self.by)
+        values = (getattr(self, each.name) for each in fields(self) if each.metadata.get("names_columns"))
+        return tuple(name for value in values if value for name in texts(value))
 
 
 @dataclass(frozen=True)
 class HistoryOptions(TableOptions):
     """How a table records who did what."""
 
-    players: Names = option(_players, ())
-    subject: Names = option(texts, ())
-    group: Names = option(texts, ())
-    action: Names = option(texts, ())
-    target: str | None = option(text)
+    players: Names = option(_players, (), names_columns=True)
+    subject: Names = option(texts, (), names_columns=True)
+    group: Names = option(texts, (), names_columns=True)
+    action: Names = option(texts, (), names_columns=True)
+    target: str | None = option(text, names_columns=True)
     period: str | int | None = option(_period)
-    episode: Names = option(texts, ())
-    environment: Names = option(texts, ())
-    given: Names = option(texts, ())
+    episode: Names = option(texts, (), names_columns=True)
+    environment: Names = option(texts, (), names_columns=True)
+    given: Names = option(texts, (), names_columns=True)
     bins: int | tuple[float, ...] | None = option(_bins)
     state: StateName | None = option(one_of(*get_args(StateName)))
 
     def __post_init__(self) -> None:
         p = self.prefix
-        if sum(map(bool, (self.players, self.actor, self.subject))) != 1:
+        layouts = [name for name in _LAYOUTS if getattr(self, name)]
+        if len(layouts) != 1:
             raise InputError(
                 f"Say how the table is laid out, with one of: {p}players (a column for each player), "
                 f"{p}actor and {p}action (a row for each event), or {p}subject, {p}group and {p}action "
                 "(a row for each decision of rematched subjects)."
             )
-        needs, refuses = _LAYOUTS[self.layout]
+        needs, refuses = _LAYOUTS[layouts[0]]
         for name in needs:
             if not getattr(self, name):
-                raise InputError(f"{p}{name} is missing: {p}{self.layout} needs it.")
+                raise InputError(f"{p}{name} is missing: {p}{layouts[0]} needs it.")
         for name in refuses:
             if getattr(self, name):
-                raise InputError(f"{p}{name} does not go with {p}{self.layout}. Leave it out.")
+                raise InputError(f"{p}{name} does not go with {p}{layouts[0]}. Leave it out.")
         if self.period and not self.time:
             raise InputError(f"{p}time is missing: {p}period needs it.")
         if self.given and (self.environment or self.state not in (None, "given")):
@@ -167,15 +169,6 @@ class HistoryOptions(TableOptions):
             raise InputError(f"{p}state: 'given' needs the state's columns. Name them with {p}given.")
         if self.state == "beliefs" and self.environment:
             raise InputError(f"{p}state: beliefs have no place for environment variables. Use 'history'.")
-
-    @property
-    def layout(self) -> Literal["players", "actor", "subject"]:
-        return "players" if self.players else "actor" if self.actor else "subject"
-
-    @property
-    def columns(self) -> Names:
-        who = (*self.players, *self.subject, *self.group, *filter(None, [self.target]))
-        return (*super().columns, *who, *self.action, *self.episode, *self.environment, *self.given)
 
 
 # For each layout, the options that it needs and those that it has no use for.
@@ -193,15 +186,11 @@ class RateOptions(TableOptions):
     With `error`, the rates are means, and `draws` profiles are drawn around them from `seed`.
     """
 
-    rate: Names = option(texts, ())
-    error: Names = option(texts, ())
+    rate: Names = option(texts, (), names_columns=True)
+    error: Names = option(texts, (), names_columns=True)
     draws: int = option(_whole(100, 1_000_000), DRAWN_PROFILES)
     seed: int = option(_whole(0, 2**32 - 1), 0)
 
     def __post_init__(self) -> None:
         if self.actor and not self.rate:
             raise InputError(f"{self.prefix}rate is missing: {self.prefix}actor needs it.")
-
-    @property
-    def columns(self) -> Names:
-        return (*super().columns, *self.rate, *self.error)

@@ -1,6 +1,4 @@
-"""The layout with a column for each player, and what all layouts provide."""
-
-from typing import Protocol
+"""The layout with a column for each player."""
 
 import numpy as np
 
@@ -12,15 +10,6 @@ from pie_dist.layouts.options import HistoryOptions
 from pie_dist.layouts.timeline import Timeline
 from pie_dist.tables.column import Column
 from pie_dist.tables.table import Table
-
-
-class Layout(Protocol):
-    """Labels and bins come from the whole table, so that its groups can be compared."""
-
-    def __init__(self, table: Table, options: HistoryOptions) -> None: ...
-
-    def history(self, rows: Ints) -> tuple[History, list[str]]:
-        """The history in one group's rows, and notes on it."""
 
 
 class PlayerColumns:
@@ -38,6 +27,7 @@ class PlayerColumns:
         self.options = options
 
     def history(self, rows: Ints) -> tuple[History, list[str]]:
+        """The history in one group's rows, and notes on it."""
         p = self.options.prefix
         steps = self.timeline.distinct_steps(
             rows, f"Tell separate runs apart with {p}episode or {p}by, or add a finer column to {p}time."

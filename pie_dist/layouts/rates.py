@@ -72,13 +72,8 @@ def _with_cdc_layout(table: Table, options: RateOptions) -> RateOptions:
     if options.rate or not all(name in table for name in _CDC.columns):
         return options
     table.origin.note("The table is read as CDC's download: an estimate and its interval for each geography.")
-    return replace(
-        options,
-        actor=_CDC.actor,
-        rate=_CDC.rate,
-        time=options.time or _CDC.time,
-        error=options.error or _CDC.error,
-    )
+    time, error = options.time or _CDC.time, options.error or _CDC.error
+    return replace(options, actor=_CDC.actor, rate=_CDC.rate, time=time, error=error)
 
 
 def _long(table: Table, options: RateOptions) -> _Cells:
@@ -120,15 +115,11 @@ def _measures(table: Table, options: RateOptions, option: str) -> list[Column]:
 
 def _player_columns(table: Table, options: RateOptions) -> list[Column]:
     """Every column that has no other use, and holds no text, count of time, total or error."""
-    used = {
-        c.name for option in ("time", "by", "error") for c in table.columns(getattr(options, option), option)
-    }
-    columns = [
-        unmarked(table.column(name, "rate"), options.missing) for name in table.names if name not in used
-    ]
-    players = [
-        c for c in columns if c.numeric and not _is_counter(c) and not _DERIVED.fullmatch(fold(c.name))
-    ]
+    used = {c.name for name in ("time", "by", "error") for c in table.columns(getattr(options, name), name)}
+    unused = (table.column(name, "rate") for name in table.names if name not in used)
+    columns = [unmarked(column, options.missing) for column in unused]
+    numeric = (column for column in columns if column.numeric)
+    players = [c for c in numeric if not _is_counter(c) and not _DERIVED.fullmatch(fold(c.name))]
     rest = [column for column in columns if column not in players]
     measures = [column.name for column in players if _MEASURE.fullmatch(fold(column.name))]
     if measures and rest:
@@ -197,10 +188,9 @@ def _refuse_repeats(table: Table, options: RateOptions, rows: Ints, places: Ints
     if places.max() + 1 == len(places):
         return
     pair = rows[places == np.argmax(np.bincount(places) > 1)][:2]
-    keys = [
-        *table.columns(options.time, "time"),
-        *([table.column(options.actor, "actor")] if options.actor else []),
-    ]
+    keys = table.columns(options.time, "time")
+    if options.actor:
+        keys.append(table.column(options.actor, "actor"))
     measured = {column.name for option in ("rate", "error") for column in _measures(table, options, option)}
     others = (table.column(name, "by") for name in table.names if name not in measured and options.rate)
     differing = [column.name for column in others if column.text(pair[0]) != column.text(pair[1])]
@@ -238,14 +228,13 @@ def _profiles(
     notes = []
     if not has_rate.all():
         notes.append(f"Left out for having no rate: {', '.join(cells.names[i] for i in present[~has_rate])}.")
-    independent = not options.time or len(rates) == 1
-    if cells.errors is None:
-        return replace(History.from_rates(rates, names), independent=independent), None, notes
-    errors = laid_out(cells.errors)[kept]
-    if unknown := int((np.isnan(errors) & np.isfinite(rates)).sum()):
-        notes.append(f"Rates with no error, which are taken as exact: {unknown:,}.")
-    drawn = _drawn(rates, np.nan_to_num(errors), options)
-    return replace(History.from_rates(drawn, names), independent=independent), rates, notes
+    means, independent = None, not options.time or len(rates) == 1
+    if cells.errors is not None:
+        errors = laid_out(cells.errors)[kept]
+        if unknown := int((np.isnan(errors) & np.isfinite(rates)).sum()):
+            notes.append(f"Rates with no error, which are taken as exact: {unknown:,}.")
+        means, rates = rates, _drawn(rates, np.nan_to_num(errors), options)
+    return replace(History.from_rates(rates, names), independent=independent), means, notes
 
 
 def _drawn(means: Floats, errors: Floats, options: RateOptions) -> Floats:

@@ -104,7 +104,7 @@ def combined(codes: Sequence[Ints], n_rows: int) -> Ints:
 
 def _typed(names: Sequence[str]) -> Sequence[str | int | float]:
     """Labels as numbers, if nothing of them is lost that way."""
-    values = written_numbers(pa.array(names, pa.string()), False)
+    values = written_numbers(names)
     if np.isnan(values).any() or list(map(number_text, values)) != list(names):
         return names
     return values.tolist() if (values % 1).any() else [int(value) for value in values]
@@ -132,7 +132,7 @@ def _equals(column: Column, labels: Labels, value: str) -> Flags:
         return labels.codes == MISSING
     matching = np.array([fold(name) == fold(value) for name in labels.names], dtype=bool)
     if not matching.any():
-        numbers = written_numbers(pa.array([value.strip(), *labels.names]), False)
+        numbers = written_numbers([value.strip(), *labels.names])
         matching = numbers[1:] == numbers[0]
     if matching.any():
         return np.append(matching, False)[labels.codes]

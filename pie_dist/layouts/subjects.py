@@ -80,9 +80,8 @@ class Subjects:
         """How many of the others took each action, as moves and their names."""
         names = self.actions.names
         took = np.eye(len(names) + 1, len(names), dtype=np.int32)[own]
-        counts = (
-            np.column_stack([np.bincount(meeting, each) for each in took.T]).astype(np.int32)[meeting] - took
-        )
+        in_group = np.column_stack([np.bincount(meeting, each) for each in took.T]).astype(np.int32)
+        counts = in_group[meeting] - took
         complete = (np.bincount(meeting)[meeting] == size) & (counts.sum(axis=1) == size - 1)
         if not complete.any():
             raise InputError(f"{self.groups[-1].origin.name} has no group whose moves are all known.")

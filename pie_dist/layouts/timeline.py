@@ -61,10 +61,10 @@ class Timeline:
         columns = time_columns(table, options.time)
         if not columns:
             skipped = table.rows[-1] - table.rows[0] + 1 - len(table)
-            table.origin.note(
-                f"Without {options.prefix}time, steps are in the order of the rows."
-                + f" Rows between them that are empty or left out ({skipped:,}) make no gap." * bool(skipped)
+            gaps = (
+                f" Rows between them that are empty or left out ({skipped:,}) make no gap." if skipped else ""
             )
+            table.origin.note(f"Without {options.prefix}time, steps are in the order of the rows.{gaps}")
             return cls(columns, codes, [], False)
         calendar = isinstance(options.period, str) and len(columns) == 1
         values = [_known_times(column, calendar) for column in columns]
@@ -97,9 +97,8 @@ class Timeline:
     def repeated(self, row: int, earlier: int, remedy: str) -> InputError:
         column = self.columns[-1]
         when = ", ".join(f"{each.name}={each.text(row)}" for each in self.columns)
-        return column.error(
-            row, f"the time step {when} is repeated from row {column.rows[earlier]}. {remedy}"
-        )
+        problem = f"the time step {when} is repeated from row {column.rows[earlier]}. {remedy}"
+        return column.error(row, problem)
 
     def distinct_steps(self, rows: Ints, remedy: str) -> Steps:
         """`steps`, for a layout that has one row for each."""
@@ -174,9 +173,8 @@ def _assembled(columns: list[Column], values: list[Times]) -> Dates:
         )
     dates = from_parts(year, month, day)
     if (wrong := np.isnat(dates) | (year < 100)).any():
-        raise columns[0].error(
-            int(wrong.argmax()), "year, month and day, in that order, make no date. Write years in full."
-        )
+        problem = "year, month and day, in that order, make no date. Write years in full."
+        raise columns[0].error(int(wrong.argmax()), problem)
     return dates
 
 

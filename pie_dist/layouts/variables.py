@@ -52,8 +52,8 @@ def environment(table: Table, options: HistoryOptions) -> tuple[Floats | None, t
                 f"{options.prefix}environment: column '{column.name}' of {table.origin.name} holds "
                 f"{len(labels.names):,} different texts. It needs numbers, or 2 to {MAX_CATEGORIES} labels."
             )
+        known = labels.codes != MISSING
         for code, name in enumerate(labels.names[1:], 1):
-            known = labels.codes != MISSING
             variables[f"{column.name}={name}"] = np.where(known, labels.codes == code, np.nan)
     return np.column_stack(list(variables.values())) if variables else None, tuple(variables)
 
@@ -73,7 +73,7 @@ def given_states(table: Table, options: HistoryOptions, actions: Collection[str]
 
 def missing_notes(name: str, codes: Ints) -> list[str]:
     count = int((codes == MISSING).sum())
-    return [f"Missing moves of {name}: {count:,} of {len(codes):,}. They are not actions."] * (count > 0)
+    return [f"Missing moves of {name}: {count:,} of {len(codes):,}. They are not actions."] if count else []
 
 
 def _levels(column: Column, options: HistoryOptions) -> Labels:

@@ -71,6 +71,12 @@ class Column:
     def text(self, position: int) -> str:
         return self.texts[position].as_py() or ""
 
+    def refuse(self, wrong: Flags, problem: str) -> None:
+        """Raise an error that quotes the first `wrong` cell, if there is one, and then says its `problem`."""
+        if wrong.any():
+            first = int(wrong.argmax())
+            raise self.error(first, f"'{self.text(first)}' {problem}")
+
     def require(self, known: Flags) -> None:
         """Refuse a column that places rows, such as their time, unless all of it is `known`."""
         if not known.all():
@@ -93,11 +99,8 @@ class Column:
         """The column as categories. `Rock` and `rock` are one, and so are `1` and `1.0`, but not `01`."""
         index, texts = self.distinct
         values, odd = self._distinct_numbers
-        known = [
-            i
-            for i in np.flatnonzero(~np.isin(values, self._missing_numbers)).tolist()
-            if fold(texts[i]) not in self._missing_texts
-        ]
+        coded = np.isin(values, self._missing_numbers)
+        known = [i for i in np.flatnonzero(~coded).tolist() if fold(texts[i]) not in self._missing_texts]
         if not odd.any() and len(np.unique(values[[i for i in known if not np.isnan(values[i])]])) >= 2:
             name_of = self._number_labels(known)
         else:
@@ -149,11 +152,9 @@ class Column:
     def numbers(self) -> Floats:
         """The column as numbers, NaN where missing. A percentage is a share; another unit is dropped."""
         values, odd = self._numbers
-        if odd.any():
-            text = self.text(first := int(odd.argmax()))
-            remedy = f"if it stands for a missing value, add it to {self.origin.prefix}missing"
-            remedy = "if its row holds no data, delete that" if self.missing is None else remedy
-            raise self.error(first, f"'{text}' is not a number. Correct it or, {remedy}.")
+        remedy = f"if it stands for a missing value, add it to {self.origin.prefix}missing"
+        remedy = "if its row holds no data, delete that" if self.missing is None else remedy
+        self.refuse(odd, f"is not a number. Correct it or, {remedy}.")
         return values
 
     @cached_property
@@ -167,11 +168,7 @@ class Column:
             units = {unit[0].strip() if (unit := _UNIT.search(texts[i])) else "" for i in np.flatnonzero(odd)}
             if len(units) == 1 and units != {""}:
                 if self._scales_only_some(*units):
-                    first = int(odd[index].argmax())
-                    problem = (
-                        f"'{self.text(first)}' has a unit that other numbers lack. Write them all alike."
-                    )
-                    raise self.error(first, problem)
+                    self.refuse(odd[index], "has a unit that other numbers lack. Write them all alike.")
                 bare, still_odd = self._parse([_UNIT.sub("", text) for text in texts])
                 values, odd = np.where(odd, bare / (100 if units == {"%"} else 1), values), odd & still_odd
             values, odd = values[index], odd[index]
@@ -196,7 +193,7 @@ class Column:
 
     def _parse(self, texts: list[str]) -> tuple[Floats, Flags]:
         comma = self.origin.decimal_comma and pa.types.is_string(self.cells.type)
-        values = spelling.written_numbers(pa.array(texts, pa.string()), comma)
+        values = spelling.written_numbers(texts, comma)
         odd = np.isinf(values)
         for i in np.flatnonzero(np.isnan(values)):
             odd[i] = (word := fold(texts[i])) not in NOT_A_NUMBER and word not in self._missing_texts
@@ -212,4 +209,4 @@ class Column:
 
     @cached_property
     def _missing_numbers(self) -> Floats:
-        return spelling.written_numbers(pa.array(self.missing or (), pa.string()), False)
+        return spelling.written_numbers(self.missing or ())

@@ -55,23 +55,18 @@ def _from_numbers(column: Column, calendar: bool) -> Times:
     """Numbers stay so, unless they are dates written as 20240131 or 202401, or dates are wanted."""
     values = column.numbers()
     low, high = np.nanmin(values), np.nanmax(values)
-    for scale in (10_000, 100, 1) if calendar else (10_000, 100):
-        if low >= 1000 * scale and high < 2200 * scale and not (values % 1 > 0).any():
-            digits = np.where(np.isnan(values), low, values) * (10_000 // scale) + {1: 101, 100: 1}.get(
-                scale, 0
-            )
+    # What makes 20240131, 202401 and 2024 a whole date: a factor, and the month and day that are left out.
+    forms = [(1, 0), (100, 1), (10_000, 101)] if calendar else [(1, 0), (100, 1)]
+    for factor, left_out in forms:
+        if low * factor >= 1000_00_00 and high * factor < 2200_00_00 and not (values % 1 > 0).any():
+            digits = np.where(np.isnan(values), low, values) * factor + left_out
             dates = from_parts(digits // 10_000, digits // 100 % 100, digits % 100)
             if not np.isnat(dates).any():
                 return np.where(np.isnan(values), np.datetime64("NaT"), dates)
     if not calendar:
         return values
-    if low < 10_000 or high > 80_000:
-        first = int(((values < 10_000) | (values > 80_000)).argmax())
-        raise column.error(
-            first,
-            f"'{column.text(first)}' is not a date. Write dates as 2024-01-31, or give "
-            f"{column.origin.prefix}period as a number of time units.",
-        )
+    remedy = f"Write dates as 2024-01-31, or give {column.origin.prefix}period as a number of time units."
+    column.refuse((values < 10_000) | (values > 80_000), f"is not a date. {remedy}")
     column.origin.note(f"The numbers in '{column.name}' are read as a spreadsheet's dates.")
     return _SPREADSHEET_EPOCH + np.round(values * 86_400).astype("m8[s]")
 
@@ -101,14 +96,12 @@ def _from_texts(column: Column, calendar: bool) -> Dates:
         # An event belongs to the day on which it happened where it happened.
         texts = texts.str.replace(r"(:\d\d(?:\.\d+)?) ?[+-]\d\d:?\d\d$", r"\1", regex=True)
     dates = _parse(texts.str.replace(_MONTH_DOT_YEAR, r"\2-\1", regex=True), "ISO8601")
-    for rewrite in (_with_year_first, _spelled_out):
-        if (rest := np.isnat(dates) & (texts != "").to_numpy()).any():
-            dates[rest] = rewrite(texts[rest], column, calendar)
-    if (unread := (np.isnat(dates) & (texts != "").to_numpy())[index]).any():
-        first = int(unread.argmax())
-        raise column.error(
-            first, f"'{column.text(first)}' is not a time. Write a number, or a date as 2024-01-31."
-        )
+    if (rest := np.isnat(dates) & (texts != "").to_numpy()).any():
+        dates[rest] = _day_and_month(texts[rest], column, calendar)
+    if (rest := np.isnat(dates) & (texts != "").to_numpy()).any():
+        dates[rest] = _spelled_out(texts[rest])
+    unread = np.isnat(dates) & (texts != "").to_numpy()
+    column.refuse(unread[index], "is not a time. Write a number, or a date as 2024-01-31.")
     return (dates if texts.str.contains(r"\d{4}").any() else _in_one_run(dates))[index]
 
 
@@ -123,7 +116,7 @@ def _in_one_run(dates: Dates) -> Dates:
     return np.where(dates >= years[gaps.argmax() + 1], earlier, dates)
 
 
-def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
+def _day_and_month(texts: pd.Series, column: Column, calendar: bool) -> Dates:
     """Dates such as 31/01/2024 and 1/31/24, in the one order that suits the whole column."""
     parts = texts.str.extract(_DAY_AND_MONTH).dropna()
     dates = np.full(len(texts), np.datetime64("NaT", "us"))
@@ -148,20 +141,17 @@ def _with_year_first(texts: pd.Series, column: Column, calendar: bool) -> Dates:
     if may_lead_with_year and len(parts) > 2 and year_first.is_monotonic_increasing and not in_order:
         raise _ambiguous(column, parts.index[0], "year")
     iso = year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str) + parts[4]
-    dates[texts.index.isin(parts.index)] = _spelled_out(iso, column, calendar)
+    dates[texts.index.isin(parts.index)] = _spelled_out(iso)
     return dates
 
 
 def _ambiguous(column: Column, text_index: int, rival: str = "month") -> Exception:
     first = int((column.distinct[0] == text_index).argmax())
-    return column.error(
-        first,
-        f"the column does not settle which of '{column.text(first)}' is the day and which the {rival}. "
-        "Write its dates as 2024-01-31.",
-    )
+    doubt = f"the column does not settle which of '{column.text(first)}' is the day and which the {rival}"
+    return column.error(first, f"{doubt}. Write its dates as 2024-01-31.")
 
 
-def _spelled_out(texts: pd.Series, column: Column, calendar: bool) -> Dates:
+def _spelled_out(texts: pd.Series) -> Dates:
     """Dates such as `31 Jan 2024`, `Jan-24`, `2024Q1`, `2024m1` and `2024-W05`."""
     texts = texts.str.replace(r"(?i)^(\d{4})[ -]?Q(\d)$", r"\1Q\2", regex=True)
     texts = texts.str.replace(r"(?i)^Q(\d)[ -](\d{4})$", r"\2Q\1", regex=True)

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pie_dist.errors import InputError, suggest
-from pie_dist.tables import headers as grid
+from pie_dist.tables import headers
 from pie_dist.tables.column import Origin
 from pie_dist.tables.spelling import fold, number_text, tidy
 from pie_dist.tables.table import Table
@@ -52,7 +52,7 @@ def _from_file(path: Path, wanted: set[str], sheet: str | None, origin: Origin) 
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
         raise InputError(f"{path} cannot be read ({error}). Save it again, or as CSV.") from error
-    return grid.table_in_text(text, wanted, origin)
+    return headers.table_in_text(text, wanted, origin)
 
 
 def _from_workbook(path: Path, wanted: set[str], sheet: str | None, origin: Origin) -> Table:
@@ -67,11 +67,11 @@ def _from_workbook(path: Path, wanted: set[str], sheet: str | None, origin: Orig
             name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in names
         }
-    samples = {name: _as_text(rows[: grid.SAMPLE_ROWS]) for name, rows in sheets.items()}
-    name = max(names, key=lambda each: (grid.names_found(samples[each], wanted), bool(samples[each])))
+    samples = {name: _as_text(rows[: headers.SAMPLE_ROWS]) for name, rows in sheets.items()}
+    name = max(names, key=lambda each: (headers.names_found(samples[each], wanted), bool(samples[each])))
     if len(names) > 1:
         origin.note(f"Of the workbook's sheets, '{name}' was read. {origin.prefix}sheet chooses another.")
-    return grid.table_in_rows(_as_text(sheets[name]), wanted, origin)
+    return headers.table_in_rows(_as_text(sheets[name]), wanted, origin)
 
 
 def _as_text(rows: list[list[Any]]) -> list[list[str]]:

@@ -33,9 +33,8 @@ def table_in_text(text: str, wanted: set[str], origin: Origin) -> Table:
     """`wanted` holds folded names that the header is likely to have."""
     head = text[:1_000_000]
     samples = {each: list(islice(_records(head, each, origin), SAMPLE_ROWS)) for each in _SEPARATORS}
-    separator = max(
-        samples, key=lambda each: (names_found(samples[each], wanted), _regularity(samples[each]))
-    )
+    merits = {each: (names_found(rows, wanted), _regularity(rows)) for each, rows in samples.items()}
+    separator = max(merits, key=merits.__getitem__)
     sample = samples[separator]
     top = _header_row(sample, wanted, origin)
     cells = [cell.strip() for row in sample[top + 1 :] for cell in row if "," in cell]
@@ -43,14 +42,11 @@ def table_in_text(text: str, wanted: set[str], origin: Origin) -> Table:
     origin = replace(origin, decimal_comma=any(re.fullmatch(pattern, cell) for cell in cells))
     # Arrow is ten times as fast, but takes neither rows of unequal length nor spaces before a quote.
     broken_title = top and any("\n" in cell or "\r" in cell for row in sample[: top + 1] for cell in row)
-    if (
-        broken_title
-        or f'{separator} "' in head
-        or not (columns := _regular_columns(text, separator, sample, top))
-    ):
-        table = table_in_rows(list(_records(text, separator, origin)), wanted, origin)
-    else:
+    irregular = broken_title or f'{separator} "' in head
+    if not irregular and (columns := _regular_columns(text, separator, sample, top)):
         table = _table(sample[top], columns, top, origin)
+    else:
+        table = table_in_rows(list(_records(text, separator, origin)), wanted, origin)
     if '"' in text:
         _refuse_swallowed_rows(table, separator)
     return table
@@ -79,9 +75,8 @@ def _records(text: str, separator: str, origin: Origin) -> Iterator[list[str]]:
     try:
         yield from reader
     except csv.Error:
-        raise InputError(
-            f"{origin.name}: a quote above row {reader.line_num} never closes. Close it."
-        ) from None
+        problem = f"a quote above row {reader.line_num} never closes. Close it."
+        raise InputError(f"{origin.name}: {problem}") from None
 
 
 def _refuse_swallowed_rows(table: Table, separator: str) -> None:

@@ -17,6 +17,7 @@ _HALF_WIDTH = 1.959964
 _FOOTNOTE_MARKS = r"\s*[*†‡§¶‖|]+[\s*†‡§¶‖|]*$"
 _SUPPRESSED = "NR"
 _PERCENT = re.compile(r"(?i)%|percent|pct")
+_PERCENT_SIGN = "%$"
 _MARGIN = re.compile(r"(?i)(?<![a-z])(ci|moe|margin|interval)(?![a-z])|±")
 _INTERVAL = r"^[(\[]?\s*(-?[\d.,]*\d\s*%?)\s*(?:to|[-–—;]|,\s|,)\s*([\d.,]*\d\s*%?)\s*[)\]]?$"
 
@@ -30,7 +31,7 @@ def unmarked(column: Column, missing: Sequence[str]) -> Column:
 
 def scale_of(columns: Sequence[Column]) -> float:
     """100 for percentages and 1 for shares. All columns have one scale, so a stray value is an error."""
-    bare = [column for column in columns if not _has_percent_signs(column)]
+    bare = [column for column in columns if not _holds(column, _PERCENT_SIGN)]
     values = [column.numbers() for column in bare]
     above, known = (sum(int(test(each).sum()) for each in values) for test in (lambda x: x > 1, np.isfinite))
     origin, headed = columns[0].origin, all(_PERCENT.search(column.name) for column in bare)
@@ -53,14 +54,9 @@ def scale_of(columns: Sequence[Column]) -> float:
 
 def shares(column: Column, scale: float) -> Floats:
     values = _scaled(column, scale)
-    if (outside := (values < 0) | (values > 1)).any():
-        first = int(outside.argmax())
-        kind = "a share between 0 and 1" if scale == 1 else "a percentage between 0 and 100"
-        raise column.error(
-            first,
-            f"'{column.text(first)}' is not {kind}, as the other rates are. Correct it or, if it stands for "
-            f"a missing value, add it to {column.origin.prefix}missing.",
-        )
+    kind = "a share between 0 and 1" if scale == 1 else "a percentage between 0 and 100"
+    remedy = f"Correct it or, if it stands for a missing value, add it to {column.origin.prefix}missing."
+    column.refuse((values < 0) | (values > 1), f"is not {kind}, as the other rates are. {remedy}")
     return values
 
 
@@ -76,29 +72,21 @@ def standard_errors(columns: Sequence[Column], scale: float) -> Floats:
         errors = _scaled(_rewritten(column, r"^\(?±\s*([^)]*)\)?$", r"\1"), scale) / _HALF_WIDTH
     else:
         errors = _scaled(column, scale)
-    if (outside := (errors < 0) | (errors > 0.5)).any():
-        first = int(outside.argmax())
-        raise column.error(
-            first, f"'{column.text(first)}' cannot be the error of a rate. Write it in the rates' own units."
-        )
+    outside = (errors < 0) | (errors > 0.5)
+    column.refuse(outside, "cannot be the error of a rate. Write it in the rates' own units.")
     return errors
 
 
 def _scaled(column: Column, scale: float) -> Floats:
     """`Column.numbers` has already divided what carries a percent sign."""
-    if scale != 1 and _has_percent_signs(column):
+    if scale != 1 and _holds(column, _PERCENT_SIGN):
         return _rewritten(column, r"\s*%$", "").numbers() / scale
     return column.numbers() / scale
 
 
-def _has_percent_signs(column: Column) -> bool:
-    return _holds(column, "%$")
-
-
 def _holds(column: Column, pattern: str) -> bool:
-    return pa.types.is_string(column.cells.type) and bool(
-        pc.any(pc.match_substring_regex(column.texts, pattern)).as_py()
-    )
+    is_text = pa.types.is_string(column.cells.type)
+    return is_text and bool(pc.any(pc.match_substring_regex(column.texts, pattern)).as_py())
 
 
 def _rewritten(column: Column, pattern: str, replacement: str) -> Column:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -56,9 +57,9 @@ def plain_numbers(texts: pa.Array) -> Floats | None:
         return None
 
 
-def written_numbers(texts: pa.Array, decimal_comma: bool) -> Floats:
+def written_numbers(written: Sequence[str], decimal_comma: bool = False) -> Floats:
     """Numbers as people write them, or NaN. `decimal_comma` settles 1,234 where no other text does."""
-    texts = pc.utf8_normalize(texts, "NFKC")
+    texts = pc.utf8_normalize(pa.array(written, pa.string()), "NFKC")
     for pattern, replacement in ((r"^'?[−–-]", "-"), (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     texts = pc.replace_substring_regex(texts, r"[ '’](\d{3})", r"\1")
@@ -67,9 +68,8 @@ def written_numbers(texts: pa.Array, decimal_comma: bool) -> Floats:
 
 
 def _numbers(texts: pa.Array, decimal: str, thousands: str) -> Floats:
-    grouped = pc.match_substring_regex(
-        texts, rf"^[+-]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d*)?$"
-    )
+    with_thousands = rf"^[+-]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d*)?$"
+    grouped = pc.match_substring_regex(texts, with_thousands)
     texts = pc.if_else(grouped, pc.replace_substring(texts, thousands, ""), texts)
     foreign = pc.match_substring(texts, thousands)
     texts = pc.replace_substring(texts, decimal, ".")

@@ -36,15 +36,19 @@ class Table:
         """The column that the user named under `option`."""
         matches, field = self._matches(name), f"{self.origin.prefix}{option}"
         if not matches:
-            raise InputError(
-                f"{field}: {self.origin.name} has no column '{name}'. {suggest(name, self.names)}"
-            )
+            hint = suggest(name, self.names)
+            raise InputError(f"{field}: {self.origin.name} has no column '{name}'. {hint}")
         if len(matches) > 1:
             raise InputError(
                 f"{field}: columns {matches[0] + 1} and {matches[1] + 1} of {self.origin.name} are both "
                 f"called '{name}'. Rename one."
             )
-        return self._column_at(matches[0])
+        cells = self.cells.column(matches[0]).combine_chunks()
+        if pa.types.is_timestamp(cells.type):
+            cells = pc.local_timestamp(cells)
+        elif pa.types.is_large_string(cells.type):
+            cells = cells.cast(pa.string())
+        return Column(self.cells.column_names[matches[0]], cells, self.rows, self.origin)
 
     def columns(self, names: Sequence[str], option: str) -> list[Column]:
         """The columns that the user named under `option`. A pattern such as `x*` stands for all it fits."""
@@ -71,11 +75,3 @@ class Table:
         header = self.cells.column_names
         exact = [i for i, each in enumerate(header) if each and each == name]
         return exact or [i for i, each in enumerate(header) if each and fold(each) == fold(name)]
-
-    def _column_at(self, index: int) -> Column:
-        cells = self.cells.column(index).combine_chunks()
-        if pa.types.is_timestamp(cells.type):
-            cells = pc.local_timestamp(cells)
-        elif pa.types.is_large_string(cells.type):
-            cells = cells.cast(pa.string())
-        return Column(self.cells.column_names[index], cells, self.rows, self.origin)

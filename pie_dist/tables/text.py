@@ -26,7 +26,6 @@ def existing(path: Path, field: str = "") -> Path:
     # Path.is_file raises on a name that is too long for the system.
     if not os.path.isfile(path):  # noqa: PTH113
         beside = sorted(each.name for each in path.parent.glob("*") if each.is_file())
-        raise InputError(
-            f"{field}{': t' if field else 'T'}here is no file {path}. {suggest(path.name, beside)}"
-        )
+        opening = f"{field}: there" if field else "There"
+        raise InputError(f"{opening} is no file {path}. {suggest(path.name, beside)}")
     return path
