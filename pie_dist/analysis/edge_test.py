@@ -33,10 +33,8 @@ def edge_p_values(game: RiskGame, rates: Floats) -> Floats:
     n = game.n_players
     broken = game.regrets(rates) > game.epsilon
     n_broken = broken.sum(axis=1)
-    trends = {
-        source: _trend(rates, source, n_broken == 0)
-        for source in np.flatnonzero(game.transfer.any(axis=1)).tolist()
-    }
+    sources = np.flatnonzero(game.transfer.any(axis=1)).tolist()
+    trends = {source: _trend(rates, source, n_broken == 0) for source in sources}
     p_values = np.ones((n, n))
     for target, parents in enumerate(game.parents):
         # A profile that is off equilibrium for others is erratic in every rate at once, which is no transfer.

@@ -82,9 +82,9 @@ def estimate(comparison: Comparison, player: int, n_draws: int, seed: int) -> Es
     if not n_draws:
         return found
     rng = np.random.default_rng([seed, player])
-    rightly = (
-        0.0 if method.joint else share_ranked_rightly(model.at(rows.X)[:, played], fitter.choices[:, played])
-    )
+    rightly = 0.0
+    if not method.joint:
+        rightly = share_ranked_rightly(model.at(rows.X)[:, played], fitter.choices[:, played])
     if samples := _set_samples(fitter, rightly, comparison.chosen.alpha):
         return replace(found, draws=_from_sets(fitter, samples, n_draws, rng), source="consistent set")
     resampling = Resampling.of(rows, comparison.chosen.alpha)

@@ -1,6 +1,7 @@
 """The results of several groups of rows as one set of tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import fields
 from typing import Protocol
 
 import pandas as pd
@@ -13,10 +14,10 @@ class OfGroup(Protocol):
     def group(self) -> Group: ...
 
 
-def joined(results: Sequence[OfGroup], tables: Iterable[str]) -> dict[str, pd.DataFrame]:
-    """Each of the `tables` that every result has, as one with the groups' values in front."""
+def joined(results: Sequence[OfGroup], tables: type) -> dict[str, pd.DataFrame]:
+    """Each field of the dataclass `tables`, from all results as one table with the groups' values in front."""
     wholes = {}
-    for table in tables:
+    for table in (field.name for field in fields(tables)):
         parts = [getattr(each, table) for each in results]
         wholes[table] = whole = pd.concat(parts, ignore_index=True)
         for position, name in enumerate(results[0].group.by):

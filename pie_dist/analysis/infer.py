@@ -24,26 +24,11 @@ from pie_dist.tables.formats import Source
 
 DEFAULT_DRAWS = 200
 _MANY_GROUPS = 16
-_TABLES = ("payoffs", "effects", "best_responses", "equilibria", "scores", "players")
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
-    """One group's results. The tables are those of `Inference`, without the columns of `by`."""
-
-    group: Group
-    normal_form: NormalForm | None
-    payoffs: pd.DataFrame
-    effects: pd.DataFrame
-    best_responses: pd.DataFrame
-    equilibria: pd.DataFrame
-    scores: pd.DataFrame
-    players: pd.DataFrame
-
-
-@dataclass(frozen=True, eq=False)
-class Inference:
-    """The results for all groups. Each table starts with the columns of `by`.
+class Tables:
+    """What is found for one group, or for all.
 
     Attributes:
         payoffs: each action's payoff in each situation, with its interval.
@@ -52,7 +37,6 @@ class Inference:
         equilibria: the pure equilibria of each complete payoff table.
         scores: each learner's and baseline's held-out scores.
         players: for each player, the chosen learner beside the baselines.
-        analyses: the same for each group, with its history, notes and normal form.
     """
 
     payoffs: pd.DataFrame
@@ -61,6 +45,20 @@ class Inference:
     equilibria: pd.DataFrame
     scores: pd.DataFrame
     players: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis(Tables):
+    """One group's results, with its history, notes and normal form."""
+
+    group: Group
+    normal_form: NormalForm | None
+
+
+@dataclass(frozen=True, eq=False)
+class Inference(Tables):
+    """The results for all groups. Each table starts with the columns of `by`, which those in `analyses` lack."""
+
     analyses: list[Analysis]
 
 
@@ -132,17 +130,17 @@ def analyse(group: Group, procedure: Procedure) -> Analysis:
         found = [estimate(comparison, i, procedure.draws, procedure.seed) for i in history.learned]
     form = normal_form(history, found)
     return Analysis(
-        replace(group, game=game),
-        form,
         pd.concat([payoff_tables.payoffs(history, each) for each in found], ignore_index=True),
         pd.concat([payoff_tables.effects(history, each) for each in found], ignore_index=True),
         pd.concat([payoff_tables.best_responses(game, each) for each in found], ignore_index=True),
         payoff_tables.equilibria(form),
         payoff_tables.scores(history, comparison),
         payoff_tables.players(game, comparison, found),
+        replace(group, game=game),
+        form,
     )
 
 
 def gather(analyses: Iterable[Analysis]) -> Inference:
     done = list(analyses)
-    return Inference(**joined(done, _TABLES), analyses=done)
+    return Inference(**joined(done, Tables), analyses=done)

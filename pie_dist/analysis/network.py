@@ -26,29 +26,12 @@ from pie_dist.tables.spelling import fold
 WhatIf = Mapping[str, float]
 """The rates at which some players are fixed."""
 
-_TABLES = ("edges", "players", "equilibria", "what_ifs", "fits")
 _FIXING = re.compile(r"\s*(.+?)\s*=\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*(?:,(?=.*=)|$)")
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    """One group's results. The tables are those of `Networks`, without the columns of `by`.
-
-    `game` has the reported edges only, and is `None` if there are none.
-    """
-
-    group: RateGroup
-    game: RiskGame | None
-    edges: pd.DataFrame
-    players: pd.DataFrame
-    equilibria: pd.DataFrame
-    what_ifs: pd.DataFrame
-    fits: pd.DataFrame
-
-
-@dataclass(frozen=True, eq=False)
-class Networks:
-    """The results for all groups. Each table starts with the columns of `by`.
+class Tables:
+    """What is found for one group, or for all.
 
     Attributes:
         edges: each transfer of risk that beats the null.
@@ -56,7 +39,6 @@ class Networks:
         equilibria: the rates that regret minimisation reaches from the mean rates, as ε shrinks.
         what_ifs: each player's expected rate before and after some rates are fixed.
         fits: for each group, the size of the data, the held-out scores and the verdict.
-        networks: the same for each group, with its game, its profiles and the notes on reading them.
     """
 
     edges: pd.DataFrame
@@ -64,6 +46,20 @@ class Networks:
     equilibria: pd.DataFrame
     what_ifs: pd.DataFrame
     fits: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Tables):
+    """One group's results. `game` has the reported edges only, and is `None` if there are none."""
+
+    group: RateGroup
+    game: RiskGame | None
+
+
+@dataclass(frozen=True, eq=False)
+class Networks(Tables):
+    """The results for all groups. Each table starts with the columns of `by`, which those in `networks` lack."""
+
     networks: list[Network]
 
 
@@ -132,12 +128,12 @@ def analyse(group: RateGroup, learner: IDS, asked: Sequence[WhatIf]) -> Network:
     }
     edges = network_tables.edges(game, names, means, found.p_values)
     players = network_tables.players(game, names, observed)
-    return Network(group, game, edges, players, equilibria, what_ifs, pd.DataFrame([fit]))
+    return Network(edges, players, equilibria, what_ifs, pd.DataFrame([fit]), group, game)
 
 
 def gather(networks: Iterable[Network]) -> Networks:
     done = list(networks)
-    return Networks(**joined(done, _TABLES), networks=done)
+    return Networks(**joined(done, Tables), networks=done)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,20 +158,17 @@ def _learn(learner: IDS, history: History, observed: Floats) -> _Found:
     if model.status_ != "ok" or not (passed := p_values < edge_test.LEVEL).any():
         return _Found(model, p_values, n_proposed, 0)
     model = model.restricted(passed, history)
-    return _Found(
-        model, p_values, n_proposed, int(np.count_nonzero(model.transfer_)) * (model.status_ == "ok")
-    )
+    n_edges = int(np.count_nonzero(model.transfer_)) if model.status_ == "ok" else 0
+    return _Found(model, p_values, n_proposed, n_edges)
 
 
 def _observed(group: RateGroup, steps: Ints) -> Floats:
     """The table's own profiles behind `steps`. Draws around them are no evidence of an edge."""
     rates = group.game.history.rates
     assert rates is not None
-    return (
-        rates[steps]
-        if group.means is None
-        else group.means[np.unique(steps * len(group.means) // len(rates))]
-    )
+    if group.means is None:
+        return rates[steps]
+    return group.means[np.unique(steps * len(group.means) // len(rates))]
 
 
 def _held_out_scores(learner: IDS, group: RateGroup) -> dict[str, float]:

@@ -1,7 +1,6 @@
 """One game's analysis as the tables that `infer` returns."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from pie_dist.analysis.comparison import Comparison, Contender
 from pie_dist.analysis.estimates import Estimate, interval
 from pie_dist.analysis.groups import unused_name
 from pie_dist.analysis.normal_form import NormalForm
-from pie_dist.arrays import Floats
+from pie_dist.arrays import Floats, Ints
 from pie_dist.games.game import Game
 from pie_dist.games.history import History
 from pie_dist.scoring import statistics
@@ -21,9 +20,8 @@ _METRICS = ("nscc", "accuracy", "auc", "pcc_identified", "pcc")
 
 
 def payoffs(history: History, found: Estimate) -> pd.DataFrame:
-    table = _entries(
-        history, found, slice(len(found.payoffs)), "situation", found.probes.situations, "payoff"
-    )
+    situations = found.probes.situations
+    table = _entries(history, found, slice(len(situations)), "situation", situations, "payoff")
     table["identified"] = table["payoff"].notna()
     if (moves := found.probes.moves) is not None:
         n_actions = found.values.shape[1]
@@ -134,12 +132,11 @@ def _entries(
     )
 
 
-def _lead(payoffs: Floats, best: Any) -> Floats:
+def _lead(payoffs: Floats, best: Ints) -> Floats:
     """How far the `best` action of each situation is ahead of all the others."""
     is_best = np.arange(payoffs.shape[-1]) == best[:, None]
-    return np.where(is_best, payoffs, 0).sum(axis=-1) - np.fmax.reduce(
-        np.where(is_best, np.nan, payoffs), axis=-1
-    )
+    runner_up = np.fmax.reduce(np.where(is_best, np.nan, payoffs), axis=-1)
+    return np.where(is_best, payoffs, 0).sum(axis=-1) - runner_up
 
 
 def _settings(history: History, contender: Contender) -> str:

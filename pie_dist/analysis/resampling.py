@@ -30,9 +30,8 @@ class Resampling:
     @classmethod
     def of(cls, rows: States, alpha: float) -> Self:
         n_rows = len(rows.steps)
-        _, starts, lengths = np.unique(
-            rows.history.episode[rows.steps], return_index=True, return_counts=True
-        )
+        episodes = rows.history.episode[rows.steps]
+        _, starts, lengths = np.unique(episodes, return_index=True, return_counts=True)
         share = min(MAX_ROWS / n_rows, 1)
         if len(starts) * share >= MANY_EPISODES:
             return cls("episode", starts, lengths, _n_drawn(len(starts), share), n_rows)

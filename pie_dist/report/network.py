@@ -18,6 +18,7 @@ OUTPUT = Output(
     ("edges", "players", "equilibria", "what_ifs"),
     ("figures/network*", "figures/equilibrium*", "figures/what-if*"),
 )
+_DATA_COLUMNS = ["mean_rate", "profiles", "profiles_used"]
 _VISIBLE_CHANGE = 0.02  # Smaller changes are within the noise of sampling.
 
 _HOW_TO_READ = (
@@ -44,15 +45,12 @@ _WHAT_IF = (
 def write_networks(result: Networks, folder: str | PathLike[str], title: str = "Transfers of risk") -> Path:
     """Write every output file of `pie ids`, and return the page's path."""
     first = result.networks[0]
-    sections = (
-        _by_group(result) if first.group.by else [Section(*each) for each in _details(first, "").items()]
-    )
-    summary = {"verdict": verdict(result)} | {
-        name: getattr(result, name) for name in ("fits", *OUTPUT.tables)
-    }
+    sections = _by_group(result) if first.group.by else _details(first, "")
+    tables = {name: getattr(result, name) for name in ("fits", *OUTPUT.tables)}
     groups = [{"by": each.group.by, "notes": each.group.notes} for each in result.networks]
     sections.append(Section("How to read this", _HOW_TO_READ))
-    return OUTPUT.write(result, Path(folder), title, sections, summary | {"groups": groups}, {})
+    summary = {"verdict": verdict(result), **tables, "groups": groups}
+    return OUTPUT.write(result, Path(folder), title, sections, summary, {})
 
 
 def verdict(result: Networks) -> str:
@@ -66,7 +64,8 @@ def digest(result: Networks) -> str:
     """What the command prints."""
     first = result.networks[0]
     if not first.group.by:
-        what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in _by_what_if(first)]
+        asked = first.what_ifs.groupby("what_if", sort=False)
+        what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in asked]
         return "\n".join([*_data(first), "", verdict(result), *_scores(first), *what_ifs])
     lines = [f"{describe_group(each.group.by)}: {each.fits['verdict'][0]}" for each in result.networks]
     return "\n".join([*common_notes(result.networks), "", *lines, "", verdict(result)]).lstrip("\n")
@@ -74,46 +73,39 @@ def digest(result: Networks) -> str:
 
 def _by_group(result: Networks) -> list[Section]:
     detailed = sorted(result.networks, key=lambda each: each.game is None)[:MAX_DETAILED_GROUPS]
-    overview: Blocks = [
-        result.fits.drop(columns=["verdict", "lam", "drawn_profiles"]).dropna(axis=1, how="all")
-    ]
+    fits = result.fits.drop(columns=["verdict", "lam", "drawn_profiles"])
+    overview: Blocks = [fits.dropna(axis=1, how="all")]
     if len(detailed) < len(result.networks):
         overview.append(f"{len(detailed)} groups follow, those with edges first. The files hold them all.")
     sections = [Section("All groups", overview)]
     for number, each in enumerate(detailed, 1):
-        blocks = [block for blocks in _details(each, f"-{number}").values() for block in blocks]
+        blocks = [block for section in _details(each, f"-{number}") for block in section.blocks]
         sections.append(Section(describe_group(each.group.by), [each.fits["verdict"][0], *blocks]))
     return sections
 
 
-def _details(network: Network, suffix: str) -> dict[str, Blocks]:
-    players = network.players
-    data: Blocks = [*_data(network), players[["player", "mean_rate", "profiles", "profiles_used"]]]
+def _details(network: Network, suffix: str) -> list[Section]:
+    players, edges = network.players, network.edges
+    what_if = Section("What if", _what_ifs(network, suffix))
+    data = Section("The data", [*_data(network), players[["player", *_DATA_COLUMNS]]])
     if network.game is None:
-        return {"What if": _what_ifs(network, suffix), "The data": data}
-    return {
-        "The network": [
-            *_scores(network),
-            network_figures.network(f"network{suffix}", network.edges, players),
-            network.edges.assign(
-                p_value=network.edges["p_value"].map(_p_value_text),
-                identified=network.edges["identified"].map({True: "yes", False: "no"}),
-            ),
-        ],
-        "Substitutes and complements": [
-            *_relations(players),
-            players.drop(columns=["mean_rate", "profiles", "profiles_used"]),
-        ],
-        "Equilibria": _equilibria(network, suffix),
-        "What if": _what_ifs(network, suffix),
-        "The data": data,
-    }
+        return [what_if, data]
+    chart = network_figures.network(f"network{suffix}", edges, players)
+    identified = edges["identified"].map({True: "yes", False: "no"})
+    table = edges.assign(p_value=edges["p_value"].map(_p_value_text), identified=identified)
+    return [
+        Section("The network", [*_scores(network), chart, table]),
+        Section("Substitutes and complements", [*_relations(players), players.drop(columns=_DATA_COLUMNS)]),
+        Section("Equilibria", _equilibria(network, suffix)),
+        what_if,
+        data,
+    ]
 
 
 def _data(network: Network) -> list[str]:
     fit, players = network.fits.iloc[0], network.players
     n_profiles = int(fit["profiles"])
-    lines = [f"{fit['players']:,} players and {n_profiles:,} profile{'s' * (n_profiles != 1)}."]
+    lines = [f"{fit['players']:,} players and {n_profiles:,} {'profile' if n_profiles == 1 else 'profiles'}."]
     if fit["drawn_profiles"]:
         lines.append(
             f"The game is fitted to {fit['drawn_profiles']:,} profiles drawn around the table's means. Its "
@@ -173,21 +165,15 @@ def _equilibria(network: Network, suffix: str) -> Blocks:
 
 def _what_ifs(network: Network, suffix: str) -> Blocks:
     blocks: Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
-    for number, (label, rows) in enumerate(_by_what_if(network), 1):
+    for number, (label, rows) in enumerate(network.what_ifs.groupby("what_if", sort=False), 1):
         blocks.append(_what_if_sentence(network, str(label), rows))
         if network.game is not None:
             rates = {"before": rows["before"].to_numpy(), "after": rows["after"].to_numpy()}
             caption = f"Expected rates before and after fixing {label}."
-            blocks.append(
-                network_figures.moves(f"what-if{suffix}-{number}", caption, list(rows["player"]), rates)
-            )
+            chart = network_figures.moves(f"what-if{suffix}-{number}", caption, list(rows["player"]), rates)
             moved = rows[rows["fixed"] | (rows["change"].abs() >= _VISIBLE_CHANGE)]
-            blocks.append(moved[["player", "before", "after", "change", "equilibrium"]].round(3))
+            blocks += [chart, moved[["player", "before", "after", "change", "equilibrium"]].round(3)]
     return blocks
-
-
-def _by_what_if(network: Network) -> list[tuple[object, pd.DataFrame]]:
-    return list(network.what_ifs.groupby("what_if", sort=False))
 
 
 def _what_if_sentence(network: Network, label: str, rows: pd.DataFrame) -> str:

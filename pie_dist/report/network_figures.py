@@ -20,10 +20,7 @@ _RELATIONS = {"complement": COLOURS[0], "substitute": COLOURS[3], "none": COLOUR
 def network(name: str, edges: pd.DataFrame, players: pd.DataFrame) -> Chart:
     """Players round a circle, ordered so that most arrows are short."""
     index, n = pd.Index(players["player"]), len(players)
-    sources, targets = (
-        index.get_indexer(pd.Index(edges["source"])),
-        index.get_indexer(pd.Index(edges["target"])),
-    )
+    sources, targets = (index.get_indexer(pd.Index(edges[end])) for end in ("source", "target"))
     order = reverse_cuthill_mckee(csr_array((np.ones(len(edges)), (sources, targets)), shape=(n, n)))
     angles = np.pi / 2 - 2 * np.pi * np.argsort(order) / n
     places = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -63,9 +60,8 @@ def network(name: str, edges: pd.DataFrame, players: pd.DataFrame) -> Chart:
         axes.set_axis_off()
         shown = [relation for relation in _RELATIONS if relation in set(players["relation"])]
         keys = [Line2D([], [], color=_RELATIONS[relation], marker="o", linestyle="") for relation in shown]
-        figure.legend(
-            keys, [each.replace("none", "no parents") for each in shown], loc="outside lower center", ncols=3
-        )
+        labels = [each.replace("none", "no parents") for each in shown]
+        figure.legend(keys, labels, loc="outside lower center", ncols=3)
 
     caption = (
         "An arrow runs from the source of a risk to its target, and is wider for a larger q. Its colour says "

@@ -3,8 +3,7 @@
 import base64
 import json
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -95,17 +94,11 @@ def _render(block: str | pd.DataFrame | Chart, figures: Path) -> dict[str, Any]:
 
 def _save(chart: Chart, figures: Path) -> str:
     png = figures / f"{chart.name}.png"
-    with _styled():
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=chart.size, layout="constrained")
         chart.draw(figure)
         figure.savefig(png)
         figure.set_layout_engine("none")  # Laying out again would double the time.
         figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
     return base64.b64encode(png.read_bytes()).decode()
-
-
-@contextmanager
-def _styled() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield

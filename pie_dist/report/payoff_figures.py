@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,9 +57,8 @@ def _grids(entries: pd.DataFrame, row: str, value: str) -> tuple[pd.DataFrame, p
     """The values by `row` and action, and whether each one's interval excludes 0."""
     order = {"index": entries[row].unique(), "columns": entries["action"].unique()}
     entries = entries.assign(clear=(entries["low"] > 0) | (entries["high"] < 0))
-    values, clear = (
-        entries.pivot(index=row, columns="action", values=v).reindex(**order) for v in (value, "clear")
-    )
+    values = entries.pivot(index=row, columns="action", values=value).reindex(**order)
+    clear = entries.pivot(index=row, columns="action", values="clear").reindex(**order)
     # Of too many rows, those that stand out most: first by their intervals, and then by size.
     weight = clear.sum(axis=1) + values.abs().max(axis=1).fillna(-1) / (values.abs().max().max() + 1)
     shown = values.index.isin(weight.nlargest(MAX_ROWS).index)
@@ -70,10 +68,10 @@ def _grids(entries: pd.DataFrame, row: str, value: str) -> tuple[pd.DataFrame, p
 def _size(player: str, values: pd.DataFrame) -> tuple[float, float]:
     row_label, column_label = (max(len(_short(label)) for label in axis) for axis in values.axes)
     cell = 0.55 if values.shape[1] <= _MAX_NUMBERED_ACTIONS else min(0.28, 9 / values.shape[1])
-    turned = 0.05 * column_label * _is_turned(values)
-    return max(
-        0.6 + 0.075 * row_label + cell * values.shape[1], 1.2 + 0.075 * (row_label + len(_short(player))), 2.4
-    ), 0.9 + turned + 0.25 * len(values)
+    width = max(0.6 + 0.075 * row_label + cell * values.shape[1], 2.4)
+    title_width = 1.2 + 0.075 * (row_label + len(_short(player)))
+    turned = 0.05 * column_label if _is_turned(values) else 0
+    return max(width, title_width), 0.9 + turned + 0.25 * len(values)
 
 
 def _is_turned(values: pd.DataFrame) -> bool:
@@ -87,17 +85,17 @@ def _heat_map(axes: Axes, player: str, values: pd.DataFrame, clear: pd.DataFrame
     axes.imshow(numbers, cmap=colours, vmin=-1.25 * reach, vmax=1.25 * reach, aspect="auto")
     if numbers.shape[1] <= _MAX_NUMBERED_ACTIONS:
         for (y, x), number in np.ndenumerate(numbers):
-            text = "–" if np.isnan(number) else f"{number:z.2f}" + "*" * bool(clear.iat[y, x])
+            text = "–" if np.isnan(number) else f"{number:z.2f}" + ("*" if clear.iat[y, x] else "")
             colour = "white" if abs(number) > 0.75 * reach else "black"
             axes.text(x, y, text, ha="center", va="center", fontsize=8, color=colour)
     else:
         down, across = np.nonzero(clear.to_numpy(dtype=bool))
         axes.scatter(across, down, marker="*", s=12, color="black", linewidths=0)
         axes.set_xlabel(f"Darkest: ±{reach:.2g}")
-    turn: dict[str, Any] = (
-        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if _is_turned(values) else {}
-    )
-    axes.set_xticks(range(numbers.shape[1]), list(map(_short, values.columns)), **turn)
+    axes.set_xticks(range(numbers.shape[1]), list(map(_short, values.columns)))
+    if _is_turned(values):
+        for label in axes.get_xticklabels():
+            label.set(rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(numbers)), list(map(_short, values.index)))
     axes.set_title(f"Actions of {_short(player)}")
     axes.tick_params(length=0)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -24,9 +23,8 @@ def digest(result: Inference) -> str:
         table = tidy(result.players.drop(columns=["settings", "message"]))
         lines += ["", table.to_string(index=False, na_rep="-")]
     if not analyses[0].group.by:
-        lines += [
-            f"{name}: {text}" for name, text in result.players[["player", "message"]].to_numpy() if text
-        ]
+        messages = result.players[["player", "message"]].to_numpy()
+        lines += [f"{name}: {text}" for name, text in messages if text]
     return "\n".join([*lines, "", verdict(result), *truth_sentences(result)])
 
 
@@ -56,9 +54,8 @@ def truth_sentences(result: Inference) -> list[str]:
     sentences = []
     players = pd.concat([each.players for each in result.analyses])
     if "pcc_identified" in players and players["pcc_identified"].notna().any():
-        sentences.append(
-            f"The median correlation with the true payoffs is {players['pcc_identified'].median():.2f}."
-        )
+        median = players["pcc_identified"].median()
+        sentences.append(f"The median correlation with the true payoffs is {median:.2f}.")
     if counts := truth_counts(result.best_responses):
         sentences.append(
             "Of {best_responses:,} best responses, {right:,} are right. Of the {clear:,} whose interval "
@@ -84,9 +81,7 @@ def size_sentence(analyses: Sequence[Analysis]) -> str:
 
 def tidy(table: pd.DataFrame) -> pd.DataFrame:
     """For reading: yes and no, and no column that has nothing to say."""
-    flags: dict[Any, Any] = {
-        name: table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)
-    }
+    flags = {str(name): table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)}
     table = table.assign(**flags).round(3)
     table[table.select_dtypes(float).columns] += 0.0  # No -0.
     return table.loc[:, ~(table.isna() | (table == "")).all()]

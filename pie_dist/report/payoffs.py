@@ -44,9 +44,7 @@ def write_inference(result: Inference, folder: str | PathLike[str], title: str =
     if analyses[0].group.by:
         sections = _by_group(result, games, common)
     else:
-        sections = [
-            Section(heading, blocks) for heading, blocks in _details(analyses[0], games[0], "").items()
-        ]
+        sections = _details(analyses[0], games[0], "")
         sections.insert(1, Section("Against the truth", truth_sentences(result)))
     data = Section("The data", [size_sentence(analyses), *common])
     sections = [data, *sections, Section("How to read this", _HOW_TO_READ)]
@@ -93,23 +91,24 @@ def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[s
             f"{len(analyses):,}; for another group's page, choose it with --where."
         )
         sections.append(Section("Best responses", [tidy(result.best_responses)]))
-        sections.append(Section("Pure equilibria", [tidy(result.equilibria)] * (not result.equilibria.empty)))
+        if not result.equilibria.empty:
+            sections.append(Section("Pure equilibria", [tidy(result.equilibria)]))
         analyses = analyses[:_DETAILED_OF_MANY]
     for k, each in enumerate(analyses):
         blocks: Blocks = [size_sentence([each]), *(note for note in each.group.notes if note not in common)]
-        blocks += [block for part in _details(each, games[k], f"-{k + 1}").values() for block in part]
+        blocks += [block for section in _details(each, games[k], f"-{k + 1}") for block in section.blocks]
         sections.append(Section(describe_group(each.group.by), blocks))
     return sections
 
 
-def _details(analysis: Analysis, game_file: str | None, suffix: str) -> dict[str, Blocks]:
-    return {
-        "Learners": _learners(analysis),
-        "Payoffs": _payoffs(analysis, suffix),
-        "Best responses": _best_responses(analysis),
-        "Effects": _effects(analysis, suffix),
-        "Equilibria": _equilibria(analysis, game_file),
-    }
+def _details(analysis: Analysis, game_file: str | None, suffix: str) -> list[Section]:
+    return [
+        Section("Learners", _learners(analysis)),
+        Section("Payoffs", _payoffs(analysis, suffix)),
+        Section("Best responses", _best_responses(analysis)),
+        Section("Effects", _effects(analysis, suffix)),
+        Section("Equilibria", _equilibria(analysis, game_file)),
+    ]
 
 
 def _learners(analysis: Analysis) -> Blocks:
@@ -168,12 +167,12 @@ def _effects(analysis: Analysis, suffix: str) -> Blocks:
     )
     clear = table[(table["low"] > 0) | (table["high"] < 0)]
     largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MAX_EFFECTS_LISTED)
-    blocks: Blocks = [*heat_maps(analysis.effects, "cause", "effect", f"effects{suffix}", caption)]
-    blocks.append(
+    charts = heat_maps(analysis.effects, "cause", "effect", f"effects{suffix}", caption)
+    count = (
         f"{len(clear):,} of {len(table):,} effects have an interval that excludes 0; chance alone would give "
-        f"about one in twenty.{' The largest:' * (not clear.empty)}"
+        "about one in twenty."
     )
-    return blocks + [tidy(largest)] * (not clear.empty)
+    return [*charts, count] if clear.empty else [*charts, f"{count} The largest:", tidy(largest)]
 
 
 def _equilibria(analysis: Analysis, game_file: str | None) -> Blocks:
