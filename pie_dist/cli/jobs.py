@@ -1,6 +1,7 @@
 """`pie submit` and `pie jobs`."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,7 +37,6 @@ def submit(
     if out is not None and not wait:
         raise InputError("--out needs --wait. Without it, use `pie jobs fetch` later.")
     plan = load_plan(spec)
-    from pie_dist.cluster.jobs import cluster_at
     from pie_dist.cluster.owners import owner_of
     from pie_dist.launch import submission
     from pie_dist.sweep.progress import READY
@@ -44,7 +44,7 @@ def submit(
 
     if out is not None:
         check_free(out)
-    with cluster_at(address) as cluster:
+    with _cluster_at(address) as cluster:
         submitted = submission.submit(cluster, plan, owner_of(spec), tracking_uri)
         job_id, sent = submitted.job_id, [os.path.relpath(file) for file in submitted.own_files]
         print(f"Submitted job {job_id}. It goes on if this command is stopped.", flush=True)
@@ -67,18 +67,14 @@ def submit(
 @app.command("list")
 def list_jobs(address: Dashboard = None) -> None:
     """List the sweeps' jobs."""
-    from pie_dist.cluster.jobs import cluster_at
-
-    with cluster_at(address) as cluster:
+    with _cluster_at(address) as cluster:
         _print_jobs(cluster.sweeps())
 
 
 @app.command()
 def status(job: JobName, address: Dashboard = None) -> None:
     """Show a job's status and its latest line."""
-    from pie_dist.cluster.jobs import cluster_at
-
-    with cluster_at(address) as cluster:
+    with _cluster_at(address) as cluster:
         found = cluster.find(job)
         _print_jobs([found])
         print(cluster.logs(found.id).strip().rpartition("\n")[2] or found.message)
@@ -91,9 +87,7 @@ def logs(
     follow: Annotated[bool, Option("--follow", "-f", help="Keep printing until the job ends.")] = False,
 ) -> None:
     """Print what a job has printed."""
-    from pie_dist.cluster.jobs import cluster_at
-
-    with cluster_at(address) as cluster:
+    with _cluster_at(address) as cluster:
         job_id = cluster.find(job).id
         for line in cluster.follow(job_id) if follow else cluster.logs(job_id).splitlines():
             print(line, flush=True)
@@ -102,9 +96,7 @@ def logs(
 @app.command()
 def stop(job: JobName, address: Dashboard = None) -> None:
     """Stop a job. What it has stored is kept."""
-    from pie_dist.cluster.jobs import cluster_at
-
-    with cluster_at(address) as cluster:
+    with _cluster_at(address) as cluster:
         _print_jobs([cluster.stop(cluster.find(job).id)])
 
 
@@ -115,14 +107,19 @@ def fetch(
     address: Dashboard = None,
 ) -> None:
     """Bring a sweep's results home, finished or not."""
-    from pie_dist.cluster.jobs import cluster_at
     from pie_dist.cluster.owners import this_person
 
-    with cluster_at(address) as cluster:
+    with _cluster_at(address) as cluster:
         known = [each for each in cluster.sweeps() if each.id == job or (each.sweep == job and each.mine)]
         # A restarted cluster forgets its jobs but keeps their results, so an unknown job is tried as a name.
         name, owner = (known[-1].sweep, known[-1].owner) if known else (job, this_person())
         _fetch(cluster, name, owner, out)
+
+
+def _cluster_at(address: str | None) -> AbstractContextManager["Cluster"]:
+    from pie_dist.cluster.jobs import cluster_at
+
+    return cluster_at(address)
 
 
 def _fetch(cluster: "Cluster", name: str, owner: str, out: Path) -> None:

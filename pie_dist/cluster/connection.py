@@ -87,23 +87,20 @@ def connected(
 
 @contextmanager
 def environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in values}
+    before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:
         yield
     finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        os.environ.update(before)
+        for name in values.keys() - before.keys():
+            os.environ.pop(name, None)
 
 
 def copy_package(folder: Path) -> str:
     """Copy pie_dist without caches, or the .gitignore files by which Ray would drop some of it."""
-    return str(
-        shutil.copytree(PACKAGE, folder / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    )
+    ignore = shutil.ignore_patterns("__pycache__", ".*")
+    return str(shutil.copytree(PACKAGE, folder / PACKAGE.name, ignore=ignore))
 
 
 def users_home() -> str:

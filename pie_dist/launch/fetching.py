@@ -45,9 +45,8 @@ def fetch(cluster: Cluster, name: str, owner: str, store: Store) -> None:
 
 def _take_over(theirs: Store, ours: Store) -> None:
     # Parts never change, so a folder that was only ever fetched into holds a subset of the cluster's.
-    if not all(
-        (theirs.root / part.relative_to(ours.root)).exists() for part in ours.root.glob("*/*/*.parquet")
-    ):
+    parts = ours.root.glob("*/*/*.parquet")
+    if not all((theirs.root / part.relative_to(ours.root)).exists() for part in parts):
         raise InputError(f"{ours.folder} holds results that the cluster does not. Fetch into another --out.")
     for file in sorted(_files(theirs), key=lambda file: file.name == "plan.json"):
         target = ours.root / file.relative_to(theirs.root)

@@ -68,9 +68,8 @@ def _first_folder(name: str) -> Path:
 
 def _owners(name: str) -> dict[str, Path]:
     first = _first_folder(name)
-    claims = {
-        file.parent: json.loads(file.read_bytes()) for file in first.parent.glob(f"{first.name}*/{_CLAIM}")
-    }
+    files = first.parent.glob(f"{first.name}*/{_CLAIM}")
+    claims = {file.parent: json.loads(file.read_bytes()) for file in files}
     unclaimed = {"": first} if first.exists() and first not in claims else {}
     return unclaimed | {owner: folder for folder, (sweep, owner) in claims.items() if sweep == name}
 

@@ -66,10 +66,8 @@ class Dispatcher:
                 self._capacity, self._measured = Capacity.now(), time.monotonic()
             cpus = self._capacity.cpus
             while (packer or again) and running < math.ceil(2 * cpus * self._share) + 1:
-                shard = (
-                    again.popleft() if again else packer.next_shard(max(SHORTEST_TASK, cpus / TASKS_A_SECOND))
-                )
-                self._submit(shard, finished)
+                seconds = max(SHORTEST_TASK, cpus / TASKS_A_SECOND)
+                self._submit(again.popleft() if again else packer.next_shard(seconds), finished)
                 running += 1
             try:
                 shard, future = finished.get(timeout=_TICK)
@@ -144,11 +142,9 @@ def _recover(shard: Shard, error: RayError, again: deque[Shard]) -> Iterator[tup
         again.append(replace(shard, crashes=shard.crashes + 1))
     else:
         (batch,) = shard.batches
+        limit = batch.work.time_limit
+        cause = f"killed its worker, or passed the time limit of {limit:g} s in compiled code"
         if isinstance(error, OutOfMemoryError):
             cause = "ran its node out of memory"
-        else:
-            cause = (
-                f"killed its worker, or passed the time limit of {batch.work.time_limit:g} s in compiled code"
-            )
         failure = Outcome(0, "failed", f"The fit {cause} ({type(error).__name__}).")
         yield batch.index, Fits.all_alike(batch.work, batch.numbers, failure)

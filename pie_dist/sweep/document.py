@@ -77,9 +77,8 @@ def _measure(node: Node, yaml: YAML, seen: dict[Node, _Extent | None]) -> _Exten
     """Check a node and all below it. `seen` holds None for those that we are still inside."""
     if node in seen:
         if (extent := seen[node]) is None:
-            raise _at(
-                node, f"the anchor &{shorten(node.anchor)} contains itself. Remove the alias inside it."
-            )
+            anchor = shorten(node.anchor)
+            raise _at(node, f"the anchor &{anchor} contains itself. Remove the alias inside it.")
         return extent
     seen[node] = None
     if isinstance(node, ScalarNode):
@@ -89,21 +88,9 @@ def _measure(node: Node, yaml: YAML, seen: dict[Node, _Extent | None]) -> _Exten
         children = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
         below = [_measure(child, yaml, seen) for child in children]
         extent = _Extent(1 + sum(e.size for e in below), 1 + max((e.depth for e in below), default=0))
-        _check_extent(node, extent)
-        _check_collection(node)
+        _check_collection(node, extent)
     seen[node] = extent
     return extent
-
-
-def _check_extent(node: Node, extent: _Extent) -> None:
-    if extent.depth > MAX_DEPTH:
-        raise _at(node, _TOO_DEEP)
-    if extent.size > MAX_SIZE:
-        raise _at(
-            node,
-            f"with its aliases (*name) written out, this has {extent.size:,} characters; "
-            f"the limit is {MAX_SIZE:,}. Use fewer aliases inside anchors, or split the sweep.",
-        )
 
 
 def _check_scalar(node: ScalarNode, yaml: YAML) -> None:
@@ -123,12 +110,19 @@ def _check_scalar(node: ScalarNode, yaml: YAML) -> None:
             yaml.constructor.construct_object(node)
         except (ValueError, LookupError, OverflowError):
             kind = "date" if kind == "timestamp" else kind
-            raise _at(
-                node, f"{brief(text)} is not a valid {kind}. Correct it, or put it in quotes."
-            ) from None
+            problem = f"{brief(text)} is not a valid {kind}. Correct it, or put it in quotes."
+            raise _at(node, problem) from None
 
 
-def _check_collection(node: Node) -> None:
+def _check_collection(node: Node, extent: _Extent) -> None:
+    if extent.depth > MAX_DEPTH:
+        raise _at(node, _TOO_DEEP)
+    if extent.size > MAX_SIZE:
+        raise _at(
+            node,
+            f"with its aliases (*name) written out, this has {extent.size:,} characters; "
+            f"the limit is {MAX_SIZE:,}. Use fewer aliases inside anchors, or split the sweep.",
+        )
     if node.tag not in (f"{_TAG}map", f"{_TAG}seq"):
         raise _at(node, f"the tag {brief(str(node.tag))} has no meaning in a sweep file. Remove it.")
     if isinstance(node, MappingNode):

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -52,10 +52,8 @@ class Display:
     def say(self, text: str) -> None:
         self._console.print(text)
 
-    @contextmanager
-    def waiting(self, text: str) -> Iterator[None]:
-        with self._console.status(text):
-            yield
+    def waiting(self, text: str) -> AbstractContextManager[object]:
+        return self._console.status(text)
 
     @contextmanager
     def stage(self, name: str, done: int, total: int) -> Iterator[Stage]:

@@ -31,9 +31,9 @@ class Shard:
     def pieces(self) -> list["Shard"]:
         """The smallest shards that this one divides into."""
         return [
-            Shard([Batch(batch.index, batch.work, numbers)])
+            Shard([Batch(batch.index, batch.work, batch.numbers[start : start + _unit(batch.work)])])
             for batch in self.batches
-            for numbers in _by_unit(batch.work, batch.numbers)
+            for start in range(0, len(batch.numbers), _unit(batch.work))
         ]
 
 
@@ -75,10 +75,6 @@ class Packer:
 def _unit(work: Work) -> int:
     """How many fits cannot be parted: a joint learner fits all of a game's players at once."""
     return work.n_players if work.joint else 1
-
-
-def _by_unit(work: Work, numbers: list[int]) -> list[list[int]]:
-    return [numbers[start : start + _unit(work)] for start in range(0, len(numbers), _unit(work))]
 
 
 def _cost_key(work: Work) -> str:

@@ -45,10 +45,8 @@ def serving(tracking: Tracking, port: int | None) -> Iterator[tuple[str, "subpro
     port = _free_port(port)
     options = ["--backend-store-uri", tracking.uri, "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     options += ["--artifacts-destination", str(tracking.database.with_name("artifacts"))]
-    options += [
-        "--registry-store-uri",
-        tracking.uri,
-    ]  # A variable could name another, which would be migrated.
+    # A variable could name another registry, which would be migrated.
+    options += ["--registry-store-uri", tracking.uri]
     variables = os.environ | tracking.variables | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with janitor.scratch_folder() as scratch, Path(scratch, "log").open("w+", errors="replace") as log:
         server = subprocess.Popen(
