@@ -10,6 +10,7 @@ import numpy as np
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game
 from pie_dist.games.history import History
+from pie_dist.games.states import state_named
 from pie_dist.games.states.base import DEFAULT_ALPHA
 from pie_dist.learners.adapter import REQUIREMENT, can_learn
 from pie_dist.learners.method import Method
@@ -122,7 +123,7 @@ def compare(
 
     learners = [scored(first)]
     n_actions = max(len(game.history.players[i].actions) for i in players)
-    n_features = first.method.state_for(game.state).of(tuning.history, 0, only=np.arange(0)).X.shape[1]
+    n_features = state_named(game.state, {}).of(tuning.history, 0, only=np.arange(0)).X.shape[1]
     for entrant in entrants[1:]:
         if np.greater([n_actions * len(game.history), n_actions * n_features], entrant.quick_up_to).any():
             reason = "Too slow on a game of this size to run unless asked for by name."
