@@ -25,6 +25,8 @@ BEHAVIOURS = {
     "foresight": "pie_dist.games.behaviours.foresight:ForwardLooking",
     "correlated": "pie_dist.games.behaviours.correlated:Correlated",
 }
+NO_BEHAVIOUR = "none"
+"""For a family that plays itself."""
 # `pie infer` prefers the first of those that predict equally well.
 LEARNERS = {
     "logit": "pie_dist.learners.logit:Logit",
@@ -74,6 +76,14 @@ def load(name: str, registered: Mapping[str, str], field: str) -> Any:
     if not hasattr(module, member):
         raise InputError(f"{field}: {module_name} has no '{member}'. {suggest(member, dir(module))}")
     return getattr(module, member)
+
+
+def load_behaviour(name: str, field: str) -> type | None:
+    if name == NO_BEHAVIOUR:
+        return None
+    if not isinstance(behaviour := load(name, BEHAVIOURS, field), type):
+        raise InputError(f"{field}: {name} is not a class. Name the behaviour's class.")
+    return behaviour
 
 
 def is_built_in(module: str) -> bool:

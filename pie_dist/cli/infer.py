@@ -45,7 +45,7 @@ def infer(
     ] = None,
     alpha: Annotated[float | None, Option(help="The discount of the past. By default tuned.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="True payoffs to score against.")] = None,
-    metric: Annotated[Texts, Option(metavar="NAME=module:function", help="A score of your own.")] = None,
+    metric: Annotated[Texts, Option(metavar="[NAME=]module:function", help="A score of your own.")] = None,
     draws: Annotated[int, Option(help="Bootstrap samples for the intervals; 0 for none.")] = 200,
     seed: tables.Seed = 0,
 ) -> None:
@@ -63,7 +63,8 @@ def infer(
     from pie_dist.report.payoffs import OUTPUT, write_inference
 
     sys.path.append(str(Path.cwd()))
-    metrics = {name: function for name, _, function in (each.partition("=") for each in metric or ())}
+    # Without NAME=, a metric goes by its function's name.
+    metrics = {each.partition("=")[0].rpartition(":")[2]: each.rpartition("=")[2] for each in metric or ()}
     procedure = Procedure.checked(learner, alpha, draws, seed, options, metrics)
     groups = read_groups(file, options, truth)
     OUTPUT.prepare(out, [file, truth or file])

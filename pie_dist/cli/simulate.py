@@ -102,12 +102,12 @@ def _simulation(family_name: str, behaviour_name: str | None, values: dict[str, 
     from pie_dist.games.families.table import Table
     from pie_dist.games.simulation import Simulation, checked_settings, default_behaviour, settings_of
     from pie_dist.layouts.payoffs import read_payoffs
-    from pie_dist.registry import BEHAVIOURS, FAMILIES, load
+    from pie_dist.registry import FAMILIES, NO_BEHAVIOUR, load, load_behaviour
     from pie_dist.settings import REQUIRED
 
     family = load(family_name, FAMILIES, "FAMILY")
     behaviour_name = behaviour_name or default_behaviour(family)
-    behaviour = load(behaviour_name, BEHAVIOURS, "--behaviour") if behaviour_name else None
+    behaviour = load_behaviour(behaviour_name or NO_BEHAVIOUR, "--behaviour")
     for name, setting in settings_of(family, behaviour).items():
         if setting.default is REQUIRED and name not in values:
             option = f"--{name} " if family is Table and name == "payoffs" else f"--set {name}="

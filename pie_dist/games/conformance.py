@@ -14,6 +14,7 @@ from pie_dist.games.game import Game, Truth
 from pie_dist.games.history import MISSING
 from pie_dist.games.simulation import Simulation, default_behaviour, settings_of
 from pie_dist.games.states import states
+from pie_dist.registry import BEHAVIOURS, FAMILIES, load
 
 _N_GAMES = 4
 _N_PROBES = 50
@@ -25,10 +26,12 @@ def check_family(family: Any, behaviour: Any = None, **settings: Any) -> None:
     """Raise `BrokenContract` at the first promise that `family`, or the `behaviour` that plays it, breaks.
 
     Args:
-        family: a family or its class. One that only draws payoffs is played by `beliefs` by default.
-        behaviour: a behaviour or its class.
+        family: a family, its class or its name. One that only draws payoffs is played by `beliefs` by default.
+        behaviour: a behaviour, its class or its name.
         settings: further settings, as in a spec's block.
     """
+    family = load(family, FAMILIES, "family") if isinstance(family, str) else family
+    behaviour = load(behaviour, BEHAVIOURS, "behaviour") if isinstance(behaviour, str) else behaviour
     if behaviour is None and default_behaviour(_class_of(family)):
         behaviour = BeliefBased
     classes = _class_of(family), behaviour and _class_of(behaviour)

@@ -2,6 +2,7 @@
 
 import copy
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -69,6 +70,11 @@ class _FittedPlayer(Fitted):
     def at(self, X: Floats) -> Floats:
         return self._ask(self.learner.payoffs, X, np.nan)
 
+    def table(self, situations: Ints) -> Floats | None:
+        settled = self.training.state.at(self.training.states(self.player), situations, self.training.steps)
+        payoffs = None if settled is None else self._off_the_data(settled)
+        return None if payoffs is None else payoffs.T
+
     def taken(self, steps: Ints) -> Flags:
         return self._ask(self.learner.predict, self._states_at(steps), 0.0) > 0
 
@@ -110,12 +116,22 @@ class _FittedPlayer(Fitted):
         """(features + 1, actions): slopes and intercepts, if the payoffs turn out to be linear at `X`."""
         if X.shape[1] > _STATES_READ:
             return None
-        corners, payoffs = self.at(np.eye(X.shape[1] + 1, X.shape[1])), self.at(X)
-        slopes = corners[:-1] - corners[-1]
+        if (corners := self._off_the_data(np.eye(X.shape[1] + 1, X.shape[1]))) is None:
+            return None
+        payoffs, slopes = self.at(X), corners[:-1] - corners[-1]
         error = np.abs(X @ slopes + corners[-1] - payoffs)[:, self.identified].max()
-        return (
-            np.vstack([slopes, corners[-1]]) if error < 1e-6 * np.ptp(payoffs[:, self.identified]) else None
-        )
+        is_linear = error < 1e-6 * np.ptp(payoffs[:, self.identified])
+        return np.vstack([slopes, corners[-1]]) if is_linear else None
+
+    def _off_the_data(self, X: Floats) -> Floats | None:
+        """The payoffs at states unlike the training's, unless the learner refuses those, as a logarithm does zeros."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self.at(X)
+        except BrokenContract:
+            raise
+        except ValueError:
+            return None
 
     def draws(self) -> Floats | None:
         samples = getattr(self.learner, "samples_", None)

@@ -28,9 +28,6 @@ class _Guess(Fitted):
     def taken(self, steps: Ints) -> Flags:
         return self.payoffs(steps) > 0.5
 
-    def table(self, situations: Ints) -> None:
-        return None
-
 
 class MostFrequent(Baseline):
     """Actions are as likely as they were in the training steps."""

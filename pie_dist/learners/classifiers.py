@@ -75,15 +75,18 @@ class Classifier:
     def _by_class(self, estimator: Any, X: Floats) -> Floats:
         if hasattr(estimator, "steps") and hasattr(estimator[-1], "payoffs"):
             return estimator[-1].payoffs(estimator[:-1].transform(X) if len(estimator) > 1 else X)
-        one_against_one = (
-            getattr(
-                estimator[-1] if hasattr(estimator, "steps") else estimator, "decision_function_shape", ""
-            )
-            == "ovo"
-        )
-        if hasattr(estimator, "decision_function") and not one_against_one:
+        if hasattr(estimator, "decision_function") and not _scores_pairs(estimator):
             scores = estimator.decision_function(X)
             return scores if scores.ndim == 2 else np.column_stack([-scores, scores]) / 2
         if hasattr(estimator, "predict_proba"):
             return np.log(estimator.predict_proba(X) + self._least_chance)
         return (np.reshape(estimator.predict(X), (-1, 1)) == estimator.classes_).astype(float)
+
+
+def _scores_pairs(estimator: Any) -> bool:
+    """Whether its decision function has a column for each pair of classes, which for three classes is three too."""
+    chosen = getattr(estimator, "best_estimator_", estimator)
+    settings = chosen.get_params() if hasattr(chosen, "get_params") else {}
+    return any(
+        name.endswith("decision_function_shape") and value == "ovo" for name, value in settings.items()
+    )

@@ -89,9 +89,7 @@ class Fitted:
 
     def table(self, situations: Ints) -> Floats | None:
         """(actions, situations): the payoffs once the others have settled on each situation."""
-        training = self.training
-        settled = training.state.at(training.states(self.player), situations, training.steps)
-        return None if settled is None else self.at(settled).T
+        return None
 
     def taken(self, steps: Ints) -> Flags | None:
         """(steps, actions): those that a player who can take several at once is predicted to take."""

@@ -9,7 +9,7 @@ import pandas as pd
 from pie_dist.report.page import Section
 from pie_dist.report.sweep_summary import Sweep
 
-MAX_BEHAVIOURS = 30
+MAX_BEHAVIOURS = 60
 _WELL_COVERED = 0.9
 
 
@@ -32,21 +32,17 @@ class ByBehaviour:
         """None unless the sweep compares behaviours."""
         labels = pd.Series(sweep.behaviours)
         columns = list(dict.fromkeys(labels[labels != ""]))
-        fits = sweep.fits.loc[sweep.fits[metric].notna()]
-        fits = fits.loc[labels.to_numpy()[fits["cell"]] != ""]
-        if not 1 < len(columns) <= MAX_BEHAVIOURS or fits.empty:
+        fits = sweep.fits.loc[labels.to_numpy()[sweep.fits["cell"]] != ""]
+        if not 1 < len(columns) <= MAX_BEHAVIOURS or fits[metric].isna().all():
             return None
-        scores = fits[metric].groupby(
-            [sweep.series().to_numpy()[fits["cell"]], labels.to_numpy()[fits["cell"]]]
-        )
+        scores = fits[metric].groupby([each.to_numpy()[fits["cell"]] for each in (sweep.series(), labels)])
         medians, counts = (
-            each.unstack().reindex(columns=columns) for each in (scores.median(), scores.size())
+            each.unstack().reindex(columns=columns) for each in (scores.median(), scores.count())
         )
-        # To have no score where another learner has one is the worst case of all.
-        merits = medians.dropna(axis=1, how="all") * (
-            -1 if sweep.known_metrics[metric].lower_is_better else 1
-        )
-        merits = merits.fillna(-np.inf)
+        scored = medians.dropna(how="all").dropna(axis=1, how="all")
+        merits = -scored if sweep.known_metrics[metric].lower_is_better else scored
+        # To have run and have no score, where another learner has one, is the worst case of all.
+        merits = merits.mask(counts == 0, -np.inf)
         order = merits.mean(axis=1).sort_values(ascending=False, kind="stable").index
         coverage = (counts / counts.max()).loc[order]
         return cls(metric, medians.loc[order], coverage, merits.idxmin(axis=1)[order], merits.idxmax())
@@ -75,7 +71,7 @@ class ByBehaviour:
         text = text.mask(sparse, text + self.coverage.map(" ({:.0%})".format))
         table = self.records.assign(**{"worst case": lambda each: each["worst case"].map(_two_decimals)})
         table[list(text.columns)] = text.to_numpy()
-        note = f"Median {self.metric} over games, players and any other axes. A dash is no score."
+        note = f"Median {self.metric} over games, players and any other axes. A dash is no score, or not run."
         if sparse.any():
             note += (
                 " In brackets is the share of the fits that a learner could score, where others scored more."

@@ -1,7 +1,7 @@
 """Fit one method on a game's training steps and score it on the others. Every score comes from here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, get_args
@@ -95,19 +95,23 @@ class Evaluation:
         if not model.identified.any():
             return outcome
         outcome = replace(outcome, chosen=_chosen(model.learner))
-        fit = Fit(
-            model, self.game, model.training.state.steps(self.game.history, model.player, self.split.test)
-        )
-        try:
-            scores = _defined({name: each.score(fit) for name, each in self.metrics.items() if each.score})
-        except NotFinite as fault:
-            return replace(outcome, status="degenerate", message=outcome.message or str(fault))
-        except Inapplicable as reason:
-            return replace(outcome, message=outcome.message or f"No held-out choices were scored. {reason}")
+        steps = model.training.state.steps(self.game.history, model.player, self.split.test)
+        fit, scores = Fit(model, self.game, steps), dict[str, float]()
+        for name, metric in self.metrics.items():
+            try:
+                scores |= _defined({name: metric.score and metric.score(fit)})
+            except NotFinite as fault:
+                return replace(outcome, status="degenerate", message=outcome.message or str(fault))
+            except Inapplicable as reason:
+                outcome = replace(
+                    outcome, message=outcome.message or f"No held-out choices were scored. {reason}"
+                )
         if outcome.status == "ok" and fit.beside_truth and not scores.keys() >= {"pcc", "pcc_identified"}:
             outcome = replace(outcome, status="degenerate", message=_NO_CORRELATION)
-        coefficients = model.coefficients() if self.keep_coefficients else None
-        return replace(outcome, metrics=outcome.metrics | scores, coefficients=coefficients)
+        if self.keep_coefficients:
+            with suppress(Inapplicable):
+                outcome = replace(outcome, coefficients=model.coefficients())
+        return replace(outcome, metrics=outcome.metrics | scores)
 
 
 @cache

@@ -20,7 +20,7 @@ from pie_dist.learners.adapter import Part
 from pie_dist.learners.base import Learner
 from pie_dist.learners.method import Method
 from pie_dist.learners.seeding import seeded_globals
-from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, is_users, load
+from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, is_users, load, load_behaviour
 from pie_dist.scoring.evaluation import Evaluation, Outcome, warm_up_scoring
 from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.scoring.splits import hold_out
@@ -28,7 +28,6 @@ from pie_dist.scoring.validation import folds_of, for_tuning
 from pie_dist.sweep.own_code.recording import Recording
 from pie_dist.sweep.own_code.workspace import Inputs, Workspace
 from pie_dist.sweep.scenarios import game_seed
-from pie_dist.sweep.spec import load_behaviour
 from pie_dist.sweep.work import Fits, Work
 
 _CACHED_VALUES = 20_000_000

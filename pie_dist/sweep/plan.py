@@ -15,14 +15,14 @@ from pie_dist.errors import InputError
 from pie_dist.games.game import n_steps
 from pie_dist.games.states.discounted import Beliefs
 from pie_dist.learners.baselines import Baseline
-from pie_dist.registry import is_users
+from pie_dist.registry import NO_BEHAVIOUR, is_users
 from pie_dist.settings import defaults_of
 from pie_dist.sweep.axes import Range, Space, combinations, natural_order
 from pie_dist.sweep.fingerprints import digest
 from pie_dist.sweep.own_code.modules import OwnModules
 from pie_dist.sweep.own_code.workspace import Workspace
 from pie_dist.sweep.scenarios import RESERVED, Scenario, observed, plain, synthetic
-from pie_dist.sweep.spec import NO_BEHAVIOUR, DataBlock, GamesBlock, LearnerBlock, Spec, read_spec
+from pie_dist.sweep.spec import DataBlock, GamesBlock, LearnerBlock, Spec, read_spec
 from pie_dist.sweep.versions import code_version
 
 MAX_CELLS = 20_000
@@ -94,7 +94,11 @@ class Plan:
         """The behaviour's name, with those of its settings that the sweep varies and that are not at their default."""
         varied = (name for name in scenario.unusual if name in self.axes)
         settings = (f"{name}={scenario.fields[name]}".removesuffix(".0") for name in varied)
-        return "" if scenario.behaviour == NO_BEHAVIOUR else " ".join([scenario.behaviour, *settings])
+        # Medians on different families cannot be compared, so each has columns of its own.
+        family = [f"{scenario.family}:"] if "family" in self.axes else []
+        return (
+            "" if scenario.behaviour == NO_BEHAVIOUR else " ".join([*family, scenario.behaviour, *settings])
+        )
 
     def n_trials(self, cell: Cell) -> int:
         lists = [space for space in cell.spaces.values() if not isinstance(space, Range)]

@@ -18,7 +18,7 @@ from pie_dist.layouts.payoffs import read_payoffs
 from pie_dist.layouts.source import DataSource, data_source
 from pie_dist.learners.adapter import REQUIREMENT, can_learn, has_probabilities
 from pie_dist.learners.method import Method
-from pie_dist.registry import BASELINES, BEHAVIOURS, FAMILIES, LEARNERS, load
+from pie_dist.registry import BASELINES, FAMILIES, LEARNERS, NO_BEHAVIOUR, load, load_behaviour
 from pie_dist.scoring.metrics import Metric, with_own
 from pie_dist.settings import (
     Count,
@@ -32,8 +32,6 @@ from pie_dist.sweep.axes import Space, as_mapping, axis, check_names, checker, s
 from pie_dist.sweep.document import read_document
 
 DEFAULT_REPEATS = 10
-NO_BEHAVIOUR = "none"
-"""For a family that plays itself."""
 
 
 @dataclass(frozen=True)
@@ -221,14 +219,6 @@ def _games(block: dict[str, Any], where: str, labels: tuple[str, ...], folder: P
             if k in known
         }
         yield GamesBlock(where, labels, name, family, each, behaviours[each], axes, repeats, files)
-
-
-def load_behaviour(name: str, field: str) -> type | None:
-    if name == NO_BEHAVIOUR:
-        return None
-    if not isinstance(behaviour := load(name, BEHAVIOURS, field), type):
-        raise InputError(f"{field}: {name} is not a class. Name the behaviour's class.")
-    return behaviour
 
 
 def _learner(label: str, entry: Any) -> LearnerBlock:

@@ -43,7 +43,7 @@ def test_effects_find_what_moves_a_player(learner):
 def test_payoffs_are_the_learners_centred_and_scaled():
     table = reactive()
     result = infer(table, players="us,them", learner=Logit(C=3), alpha=0.0, draws=0, state="beliefs")
-    model = Logit(C=3).fit(pd.get_dummies(table["them"])[:-1], table["us"][1:])
+    model = Logit(C=3).fit(pd.get_dummies(table["them"])[:-1].to_numpy(), table["us"][1:])
     expected = model.payoffs(np.eye(2)).T
     expected -= expected.mean(axis=0)
     ours = result.payoffs.query("player == 'us'")

@@ -101,7 +101,7 @@ def test_a_traceback_has_no_password(tmp_path, monkeypatch):
         raise RuntimeError(sys.argv[-1])
 
     spec = write_spec(tmp_path)
-    monkeypatch.setattr("pie_dist.sweep.spec.read_spec", crash)
+    monkeypatch.setattr("pie_dist.sweep.plan.read_spec", crash)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr(sys, "argv", ["pie", "sweep", str(spec), "--tracking-uri=ada:ξ/ψ@127.0.0.1:1"])
     with pytest.raises(SystemExit) as ending:

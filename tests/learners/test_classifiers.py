@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cluster import KMeans
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
@@ -13,10 +14,10 @@ from sklearn.multiclass import OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 
-from pie_dist import SVM, Game, History, InputError, Simulation, infer
+from pie_dist import SVM, Game, History, InputError, Simulation, check_learner, infer
 from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.families.linear import Linear
 from pie_dist.games.families.matrix import Matrix
@@ -35,6 +36,7 @@ CLASSIFIERS = [
     KNeighborsClassifier(15),
     SVC(kernel="linear", C=10),
     SVC(decision_function_shape="ovo"),
+    GridSearchCV(SVC(), {"decision_function_shape": ["ovo"]}, cv=2),
     OutputCodeClassifier(RidgeClassifier(alpha=0.01), code_size=4),
     GridSearchCV(RidgeClassifier(), {"alpha": [0.01, 1]}, cv=2),
     make_pipeline(StandardScaler(), PolynomialFeatures(), RidgeClassifier(alpha=100)),
@@ -68,6 +70,26 @@ def test_a_linear_pipelines_coefficients_are_in_the_states_own_units():
     assert outcome.coefficients.values[:, :-1] == pytest.approx(coef)
     assert outcome.metrics["pcc_identified"] == pytest.approx(pcc_identified(game.truth.coef[0], coef))
     assert outcome_of(RandomForestClassifier(5), game).coefficients is None
+
+
+def test_one_that_refuses_zeros_is_scored_wherever_it_can_be_read():
+    logs = make_pipeline(FunctionTransformer(np.log), RidgeClassifier())
+    assert outcome_of(logs, linear()).metrics["pcc_identified"] > 0.7
+    table = Simulation(Matrix, BeliefBased, {"players": 2, "noise": 0.3}).generate(np.random.default_rng(2))
+
+    def off_the_corners(X):
+        if len(X) == 3:
+            raise ValueError("These are no beliefs that I know.")
+        return X
+
+    outcome = outcome_of(make_pipeline(FunctionTransformer(off_the_corners), RidgeClassifier()), table)
+    assert (outcome.status, "nscc" in outcome.metrics, "pcc" in outcome.metrics) == ("ok", True, False)
+
+
+def test_check_learner_takes_one():
+    check_learner(RandomForestClassifier(20))
+    with pytest.raises(AssertionError, match="recovery"):
+        check_learner(DummyClassifier())
 
 
 def test_nothing_is_found_in_random_play():

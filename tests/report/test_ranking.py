@@ -1,3 +1,4 @@
+from dataclasses import replace
 from statistics import mean
 from unittest.mock import patch
 
@@ -7,6 +8,7 @@ import pytest
 from scipy.stats import sem
 
 from pie_dist.report import ranking as ranking_module
+from pie_dist.report.behaviours import ByBehaviour
 from pie_dist.report.ranking import MAX_RIVAL_GROUPS, bootstrap_interval, rank
 from pie_dist.report.sweep_summary import Sweep
 from pie_dist.scoring.metrics import METRICS
@@ -133,3 +135,18 @@ def test_the_interval_is_as_wide_as_the_normal_one(n_games):
     gaps = np.random.default_rng(1).normal(size=n_games)
     low, high = bootstrap_interval(gaps)
     assert high - low == pytest.approx(2 * 1.96 * sem(gaps), rel=0.1)
+
+
+def test_no_score_is_a_worst_case_but_not_having_run_is_not(tmp_path):
+    scores = np.array([[0.9, 0.5, 0.7], [0.8, np.nan, 0.9], [0.3, 0.4, 0.2]]).reshape(3, 3, 1, 1)
+    sweep = sweep_of_array(tmp_path, scores)
+    pd.read_parquet(tmp_path / "results.parquet").query("cell != '2-2'").to_parquet(
+        tmp_path / "results.parquet"
+    )
+    table = ByBehaviour.of(replace(sweep, behaviours=list("abc") * 3), "nscc")
+    assert table.worst.to_dict() == {"0": "b", "2": "a", "1": "b"}
+    assert (
+        table.sentence()
+        == "0 has the best median nscc for 2 of 3 behaviours. Its worst case is 0.50, with b."
+    )
+    assert table.section().blocks[0].iloc[2].tolist() == ["1", "–", "b", "0.80", "– (0%)", "0.90"]

@@ -184,3 +184,10 @@ def test_with_plays_alone_no_true_rate_is_shown_and_with_rates_the_plays_carry_t
     assert np.array_equal(rates.history.moves[400:], both.history.moves[400:])
     (_, x, y), rows = true[0], states(rates.history, 0, rates.state)
     assert rows.X[0] == pytest.approx([(1 - x) * (1 - y), (1 - x) * y, x * (1 - y), x * y])
+
+
+def test_the_rates_state_is_a_whole_distribution_in_a_large_game():
+    game = Interdependent(players=12, length=50, held_out=5, observed="rates").generate(
+        np.random.default_rng(0)
+    )
+    assert states(game.history, 3, game.state).X.sum(axis=1) == pytest.approx(1)

@@ -157,7 +157,13 @@ def test_a_lost_answer_makes_no_second_run(out, server, proxy):
 
 
 def test_a_file_that_is_too_large_is_named_and_the_rest_is_logged(out, server, proxy):
-    (out / "payoffs.parquet").write_bytes(os.urandom(2**22))
+    outputs = Store(out).outputs
+    with outputs.replacing() as staging:
+        shutil.copytree(out / "figures", staging / "figures")
+        for name in ("results.parquet", "trials.parquet", "report.html"):
+            shutil.copy(out / name, staging)
+        (staging / "payoffs.parquet").write_bytes(os.urandom(2**22))
+    (out / "figures/private.png").write_text("the user's")
     proxy.refusal = lambda _, body: len(body) >= 2**22 and 413
     logged = log(out, proxy.uri)
     assert "not payoffs.parquet" in logged.error
@@ -168,6 +174,8 @@ def test_a_file_that_is_too_large_is_named_and_the_rest_is_logged(out, server, p
     proxy.refusal = lambda *_: None
     assert not log(out, proxy.uri).error
     assert "payoffs.parquet" in artifacts(proxy.uri, logged.run_id)
+    figures = [each.path for each in MlflowClient(proxy.uri).list_artifacts(logged.run_id, "figures")]
+    assert "figures/private.png" not in figures
 
 
 def test_an_artifact_store_that_cannot_be_reached_leaves_no_run_open(out, uri, tmp_path):

@@ -108,7 +108,7 @@ class Given(State):
 
 
 class OverSituations(State):
-    """A distribution of the others' joint moves, with a feature for each situation met in training."""
+    """A distribution of the others' joint moves, with a feature for each situation."""
 
     def features(self, rows: States) -> list[str]:
         assert rows.situations is not None

@@ -6,9 +6,9 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Ints
 from pie_dist.errors import Inapplicable
-from pie_dist.games.history import History
+from pie_dist.games.history import MISSING, History
+from pie_dist.games.stage import joint_actions
 from pie_dist.games.states.base import OverSituations, States, empty_states
-from pie_dist.games.states.situations import situations_met
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,12 @@ class Rates(OverSituations):
 
     def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
         assert history.rates is not None
-        situations, _ = situations_met(history, player, train)
-        X = empty_states(len(steps), len(situations), "Use fewer players.") + 1
+        n_others = len(history.players) - 1
+        # Any situation can occur at these rates, so each has a column, whether it was met or not.
+        X = empty_states(max(len(steps), n_others), 2**n_others, "Use fewer players.")[: len(steps)] + 1
+        situations = np.insert(joint_actions((2,) * n_others), player, MISSING, axis=1).astype(
+            np.int32, order="C"
+        )
         for other, rates in enumerate(history.rates[steps].T):
             if other != player:
                 X *= np.where(situations[:, other] == 1, rates[:, None], 1 - rates[:, None])

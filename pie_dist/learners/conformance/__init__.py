@@ -4,6 +4,7 @@ from traceback import format_exception_only
 from typing import Any
 
 from pie_dist.learners.base import JointLearner
+from pie_dist.learners.classifiers import Classifier, is_classifier
 from pie_dist.learners.conformance.common import ConformanceError, unfitted_copy
 from pie_dist.learners.conformance.joint import JointChecks
 from pie_dist.learners.conformance.per_player import PerPlayerChecks
@@ -15,19 +16,24 @@ def check_learner(learner: Any) -> None:
     """Raise `ConformanceError`, listing each promise that `learner` breaks. `learner` itself is not fitted.
 
     Args:
-        learner: a `PlayerLearner`, a `JointLearner`, or any scikit-learn-style estimator with `fit(X, y)`,
-            `predict(X)` and `payoffs(X)`. A class stands for its default settings.
+        learner: a `PlayerLearner`, a `JointLearner`, a scikit-learn classifier, or any estimator with
+            `fit(X, y)`, `predict(X)` and `payoffs(X)`. A class stands for its default settings.
     """
     learner = learner() if isinstance(learner, type) else learner
     name = type(learner).__name__
     suite = JointChecks() if isinstance(learner, JointLearner) else PerPlayerChecks()
-    if missing := [method for method in suite.methods if not callable(getattr(learner, method, None))]:
+    checks = suite.checks
+    if is_classifier(type(learner)) and not hasattr(learner, "payoffs"):
+        # The rest are scikit-learn's own promises, or the adapter's.
+        learner = Classifier(unfitted_copy(learner))
+        checks = [suite.inputs, suite.determinism, suite.pickling, suite.recovery]
+    elif missing := [method for method in suite.methods if not callable(getattr(learner, method, None))]:
         raise ConformanceError(
             f"{name} has no method {', '.join(missing)}. Subclass pie_dist.PlayerLearner and write `solve`, "
             "or subclass scikit-learn's BaseEstimator and write `fit`, `predict` and `payoffs`."
         )
     failures: list[tuple[str, Exception]] = []
-    for check in suite.checks:
+    for check in checks:
         try:
             check(unfitted_copy(learner))
         except Exception as error:
@@ -36,5 +42,5 @@ def check_learner(learner: Any) -> None:
     if failures:
         listed = "\n".join(text for text, _ in failures)
         raise ConformanceError(
-            f"{name} fails {len(failures)} of {len(suite.checks)} checks.\n{listed}"
+            f"{name} fails {len(failures)} of {len(checks)} checks.\n{listed}"
         ) from failures[0][1]
