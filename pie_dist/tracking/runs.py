@@ -61,13 +61,11 @@ class SweepRuns:
         self._client = MlflowClient(tracking.uri)
         self.experiment_id = self._experiment(name, tracking)
         self.run_id = self._parent(name)
-        self._children = {
-            run.data.tags["pie.key"]: _Child(
-                run.info.run_id, run.info.run_name, run.info.status, run.data.tags
-            )
-            for run in self._search(_having({"mlflow.parentRunId": self.run_id}))
-            if "pie.key" in run.data.tags
-        }
+        self._children: dict[str, _Child] = {}
+        for run in self._search({"mlflow.parentRunId": self.run_id}):
+            info, tags = run.info, run.data.tags
+            if "pie.key" in tags:
+                self._children[tags["pie.key"]] = _Child(info.run_id, info.run_name, info.status, tags)
         self._client.update_run(self.run_id, "RUNNING")
         self._view = ""
         self._trial_keys: dict[str, tuple[int, list[str]]] = {}
@@ -93,13 +91,11 @@ class SweepRuns:
         """Give the parent run the spec, the versions and the output files."""
         versions = {"pie_dist": __version__, "python": platform.python_version()}
         versions |= {library: version(library) for library in _LIBRARIES}
-        self._log(self.run_id, tags={f"version.{name}": each for name, each in versions.items()})
+        self._log_tags(self.run_id, {f"version.{name}": each for name, each in versions.items()})
+        folders = {file: file.parent.relative_to(self._store.folder) for file in self._store.outputs.files()}
         with TemporaryDirectory(prefix="pie-") as scratch:
             YAML(typ="rt").dump(manifest.spec, spec := Path(scratch, "spec.yaml"))
-            self._upload(
-                {spec: Path()}
-                | {file: file.parent.relative_to(self._store.folder) for file in self._store.outputs.files()}
-            )
+            self._upload({spec: Path()} | folders)
 
     def close(self, status: str) -> None:
         """End the parent run, and every child that is still open."""
@@ -116,9 +112,9 @@ class SweepRuns:
         if found := self._find(tags | ours):
             return found
         # Release 0.1 did not say which folder it logged, but a copy made since is younger than the run.
-        for run in self._search(_having(tags)):
+        for run in self._search(tags):
             if "pie.folder" not in run.data.tags and existed_at(self._store, run.info.start_time):
-                self._log(run.info.run_id, tags=ours)
+                self._log_tags(run.info.run_id, ours)
                 return run.info.run_id
         return self._create(name, tags | ours)
 
@@ -161,17 +157,15 @@ class SweepRuns:
         for row in trial_rows(self._store, cell):
             if self._should_stop():
                 return
-            keys.append(
-                key := digest(cell.trials, row["number"], row["candidate"], row["score"], row["failed"])
-            )
+            key = digest(cell.trials, row["number"], row["candidate"], row["score"], row["failed"])
+            keys.append(key)
             if key in self._children and self._children[key].status in ("FINISHED", "FAILED"):
                 continue
             child = self._child(key, "trial", f"trial {row['number']}: {manifest.title(cell)}", cell)
             values = {f"cv_{row['metric']}": row["score"], "seconds": row["seconds"], "failed": row["failed"]}
-            metrics = [
-                Metric(k, value, row["finished"], 0) for k, value in values.items() if value is not None
-            ]
-            self._log(child.id, metrics, cell.columns | row["candidate"])
+            metrics = [Metric(k, v, row["finished"], 0) for k, v in values.items() if v is not None]
+            self._log_params(child, cell.columns | row["candidate"])
+            self._log(child.id, metrics)
             self._end(child, "FAILED" if row["failed"] else "FINISHED")
         self._trial_keys[cell.trials] = n_parts, keys
 
@@ -186,7 +180,7 @@ class SweepRuns:
         if child.tags.get("pie.summarised") == state and child.status in ("FINISHED", "FAILED"):
             return
         if "pie.parts" not in child.tags:
-            self._log(child.id, params={k: v for k, v in cell.columns.items() if k != "cell"})
+            self._log_params(child, {k: v for k, v in cell.columns.items() if k != "cell"})
         new = [part for part in parts if part_number(part) > int(child.tags.get("pie.parts", 0))]
         for part in new:
             self._log(child.id, _steps(read_parts("fits", [part], ["number", "finished", *METRICS])))
@@ -236,28 +230,22 @@ class SweepRuns:
         raise AssertionError
 
     def _find(self, tags: Mapping[str, str]) -> str | None:
-        return next((run.info.run_id for run in self._search(_having(tags))), None)
+        return next((run.info.run_id for run in self._search(tags)), None)
 
-    def _log(
-        self,
-        run_id: str,
-        metrics: Iterable[Metric] = (),
-        params: Mapping[str, Any] | None = None,
-        tags: Mapping[str, str] | None = None,
-    ) -> None:
-        if params or tags:
-            named = {_key(name): str(value) for name, value in (params or {}).items()}
-            self._client.log_batch(
-                run_id,
-                params=list(itertools.starmap(Param, named.items())),
-                tags=list(itertools.starmap(RunTag, (tags or {}).items())),
-            )
+    def _log_params(self, child: _Child, params: Mapping[str, Any]) -> None:
+        named = {_key(name): str(value) for name, value in params.items()}
+        self._client.log_batch(child.id, params=list(itertools.starmap(Param, named.items())))
+
+    def _log_tags(self, run_id: str, tags: Mapping[str, str]) -> None:
+        self._client.log_batch(run_id, tags=list(itertools.starmap(RunTag, tags.items())))
+
+    def _log(self, run_id: str, metrics: Iterable[Metric]) -> None:
         remaining = iter(metrics)
         while batch := list(itertools.islice(remaining, _BATCH)):
             self._client.log_batch(run_id, batch)
 
     def _tag(self, child: _Child, tags: dict[str, str]) -> None:
-        self._log(child.id, tags=tags)
+        self._log_tags(child.id, tags)
         child.tags |= tags
 
     def _rename(self, child: _Child, name: str) -> None:
@@ -282,17 +270,14 @@ class SweepRuns:
                 return experiment.experiment_id
         raise AssertionError
 
-    def _search(self, condition: str) -> Iterator[Run]:
+    def _search(self, tags: Mapping[str, str]) -> Iterator[Run]:
+        condition = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
         token = None
         while True:
             page = self._client.search_runs([self.experiment_id], condition, page_token=token)
             yield from page
             if not (token := page.token):
                 return
-
-
-def _having(tags: Mapping[str, str]) -> str:
-    return " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
 
 
 def _key(column: str) -> str:
