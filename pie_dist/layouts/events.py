@@ -64,10 +64,8 @@ class Events:
         else:
             notes += events.gap_notes()
         environment = None if self.environment is None else _means(self.environment[events.rows], step)
-        history = History(
-            tuple(players), np.column_stack(moves), episode, clock, environment, self.environment_names
-        )
-        return history, notes
+        joint = np.column_stack(moves)
+        return History(tuple(players), joint, episode, clock, environment, self.environment_names), notes
 
     def _counted(self, rows: Ints, actors: Ints) -> tuple[Flags, list[str]]:
         if len(actors) > MAX_ACTORS:

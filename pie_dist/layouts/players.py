@@ -29,9 +29,8 @@ class PlayerColumns:
     def history(self, rows: Ints) -> tuple[History, list[str]]:
         """The history in one group's rows, and notes on it."""
         p = self.options.prefix
-        steps = self.timeline.distinct_steps(
-            rows, f"Tell separate runs apart with {p}episode or {p}by, or add a finer column to {p}time."
-        )
+        remedy = f"Tell separate runs apart with {p}episode or {p}by, or add a finer column to {p}time."
+        steps = self.timeline.distinct_steps(rows, remedy)
         history = History(
             self.players,
             self.moves.take(steps.rows, axis=0),

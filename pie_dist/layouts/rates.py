@@ -195,12 +195,10 @@ def _refuse_repeats(table: Table, options: RateOptions, rows: Ints, places: Ints
     others = (table.column(name, "by") for name in table.names if name not in measured and options.rate)
     differing = [column.name for column in others if column.text(pair[0]) != column.text(pair[1])]
     p, place = options.prefix, ", ".join(f"{column.name}={column.text(pair[1])}" for column in keys)
-    raise keys[-1].error(
-        pair[1],
-        f"{place} is repeated from row {table.rows[pair[0]]}. "
-        + (f"The two rows differ in: {', '.join(differing)}. " if differing else "")
-        + f"Tell them apart with {p}time, {p}where or {p}by.",
-    )
+    problem = f"{place} is repeated from row {table.rows[pair[0]]}."
+    if differing:
+        problem += f" The two rows differ in: {', '.join(differing)}."
+    raise keys[-1].error(pair[1], f"{problem} Tell them apart with {p}time, {p}where or {p}by.")
 
 
 def _profiles(

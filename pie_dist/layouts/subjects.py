@@ -33,9 +33,8 @@ class Subjects:
 
     def history(self, rows: Ints) -> tuple[History, list[str]]:
         p = self.prefix
-        steps = self.timeline.distinct_steps(
-            rows, f"A subject decides once in a step: add the session to {p}subject, or the match to {p}time."
-        )
+        remedy = f"A subject decides once in a step: add the session to {p}subject, or the match to {p}time."
+        steps = self.timeline.distinct_steps(rows, remedy)
         own = self.actions.codes[steps.rows]
         meeting = combined([self.meeting[steps.rows]], len(own))
         size = self._group_size(steps, meeting)

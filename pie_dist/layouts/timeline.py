@@ -61,10 +61,9 @@ class Timeline:
         columns = time_columns(table, options.time)
         if not columns:
             skipped = table.rows[-1] - table.rows[0] + 1 - len(table)
-            gaps = (
-                f" Rows between them that are empty or left out ({skipped:,}) make no gap." if skipped else ""
-            )
-            table.origin.note(f"Without {options.prefix}time, steps are in the order of the rows.{gaps}")
+            order = f"Without {options.prefix}time, steps are in the order of the rows."
+            gaps = f" Rows between them that are empty or left out ({skipped:,}) make no gap."
+            table.origin.note(order + gaps if skipped else order)
             return cls(columns, codes, [], False)
         calendar = isinstance(options.period, str) and len(columns) == 1
         values = [_known_times(column, calendar) for column in columns]
@@ -123,11 +122,9 @@ def refuse_turning_back(column: Column, values: Times, runs: Ints) -> None:
     back = (np.diff(runs[rows]) == 0) & (values[rows][1:] < values[rows][:-1])
     if back.any():
         before, after = rows[back.argmax() :][:2]
-        raise column.error(
-            after,
-            f"'{column.text(after)}' follows '{column.text(before)}', and may be earlier or later. Write "
-            f"whole dates, or put the year's or the day's column first in {column.origin.prefix}time.",
-        )
+        doubt = f"'{column.text(after)}' follows '{column.text(before)}', and may be earlier or later."
+        remedy = f"put the year's or the day's column first in {column.origin.prefix}time"
+        raise column.error(after, f"{doubt} Write whole dates, or {remedy}.")
 
 
 def _known_times(column: Column, calendar: bool) -> Times:

@@ -90,10 +90,8 @@ def _levels(column: Column, options: HistoryOptions) -> Labels:
         _check_survey_codes(column, column.distinct_numbers())
     labels = column.labels()
     if not 0 < len(labels.names) <= MAX_ACTIONS:
-        raise InputError(
-            f"{column.origin.name}, column '{column.name}': it holds {len(labels.names):,} different "
-            f"actions. Name a column with 1 to {MAX_ACTIONS}."
-        )
+        count = f"{len(labels.names):,} different actions"
+        raise column.unusable(f"it holds {count}. Name a column with 1 to {MAX_ACTIONS}.")
     words = [name for name in labels.names if not re.fullmatch(r"[-+\d.,e]+", name)]
     for name in labels.names:
         lone_word = words == [name] and len(labels.names) > 2
@@ -116,13 +114,10 @@ def _check_survey_codes(column: Column, values: Floats) -> None:
         return
     reach, missing = 2 * max(np.ptp(rest), 1), f"{column.origin.prefix}missing"
     for code in (each for each in codes if not rest.min() - reach <= each <= rest.max() + reach):
-        doubt = (
-            f"{code:.0f} is far from the other values. If it stands for a missing one, add it to {missing}."
-        )
+        remedy = f"If it stands for a missing one, add it to {missing}."
+        doubt = f"{code:.0f} is far from the other values. {remedy}"
         if code < -9 and not column.missing:
-            raise InputError(
-                f"{column.origin.name}, column '{column.name}': {doubt} If it is real, give {missing} ''."
-            )
+            raise column.unusable(f"{doubt} If it is real, give {missing} ''.")
         column.origin.note(f"In '{column.name}', {doubt}")
 
 
@@ -130,10 +125,10 @@ def _refuse_continuous(column: Column, options: HistoryOptions) -> None:
     levels = column.distinct_numbers()
     most, share = (12, 0.5) if (levels % 1).any() else (40, 0.75)
     if len(levels) > min(most, max(5, share * len(column.rows))):
-        raise InputError(
-            f"{column.origin.name}, column '{column.name}': with {len(levels):,} different numbers it looks "
-            f"continuous, not like actions. Cut it into levels with {options.prefix}bins 3, or keep each "
-            f"number as an action with {options.prefix}bins {len(levels)}."
+        bins = f"{options.prefix}bins"
+        raise column.unusable(
+            f"with {len(levels):,} different numbers it looks continuous, not like actions. Cut it into "
+            f"levels with {bins} 3, or keep each number as an action with {bins} {len(levels)}."
         )
 
 

@@ -68,6 +68,10 @@ class Column:
         """An error about the cell at `position` among this column's rows."""
         return InputError(f"{self.origin.name}, row {self.rows[position]}, column '{self.name}': {problem}")
 
+    def unusable(self, problem: str) -> InputError:
+        """An error about the column as a whole."""
+        return InputError(f"{self.origin.name}, column '{self.name}': {problem}")
+
     def text(self, position: int) -> str:
         return self.texts[position].as_py() or ""
 

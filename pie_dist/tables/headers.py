@@ -116,15 +116,12 @@ def _header_row(rows: Rows, wanted: set[str], origin: Origin) -> int:
 
 def _regular_columns(text: str, separator: str, sample: Rows, top: int) -> list[pa.ChunkedArray] | None:
     names = [str(j) for j in range(len(sample[top]))]
+    reading = arrow_csv.ReadOptions(column_names=names, skip_rows_after_names=top + 1, use_threads=False)
+    quoted = '"' in text
+    parsing = arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False)
+    as_text = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
     try:
-        return arrow_csv.read_csv(
-            pa.BufferReader(text.encode()),
-            arrow_csv.ReadOptions(column_names=names, skip_rows_after_names=top + 1, use_threads=False),
-            arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        ).columns
+        return arrow_csv.read_csv(pa.BufferReader(text.encode()), reading, parsing, as_text).columns
     except pa.ArrowInvalid:
         return None
 
