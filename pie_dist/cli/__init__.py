@@ -47,9 +47,8 @@ app.add_typer(jobs.app, name="jobs")
 def main() -> None:
     atexit.register(gc.freeze)  # Collecting the libraries' objects at exit takes up to a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # A label that the terminal cannot show must not end a command.
+        # A label that the terminal cannot show must not end a command.
+        sys.stdout.reconfigure(errors="replace")
     # Being told to stop unwinds like Ctrl-C, which leaves no process behind.
     for name in ("SIGTERM", "SIGHUP"):
         if (stop := getattr(signal, name, None)) and signal.getsignal(stop) != signal.SIG_IGN:
@@ -60,10 +59,8 @@ def main() -> None:
         _fail(str(error), 2)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _fail(
-                "The disk is full. Free some space and run the same command again; what was stored is kept.",
-                1,
-            )
+            remedy = "Free some space and run the same command again; what was stored is kept."
+            _fail(f"The disk is full. {remedy}", 1)
         if error.filename is None:
             sys.exit(redact(traceback.format_exc()))
         _fail(f"{error.filename}: {error.strerror}.", 2)

@@ -15,27 +15,19 @@ if TYPE_CHECKING:
     from pie_dist.sweep.plan import Plan
 
 _MAX_ROWS = 60
+_OUT_HELP = "The folder for results. A rerun resumes it."
+_ADDRESS_HELP = "A cluster to join from its head node. Default: RAY_ADDRESS, or an embedded Ray."
+_WORKERS_HELP = "Processors for an embedded Ray. Default: all."
+_DRY_RUN_HELP = "Print the cells and the number of fits, and stop."
 
 
 def sweep(
     spec: SpecFile,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder for results. A rerun resumes it.")
-    ] = None,
-    address: Annotated[
-        str | None,
-        Option(
-            metavar="RAY",
-            help="A cluster to join from its head node. Default: RAY_ADDRESS, or an embedded Ray.",
-        ),
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help=_OUT_HELP)] = None,
+    address: Annotated[str | None, Option(metavar="RAY", help=_ADDRESS_HELP)] = None,
     tracking_uri: TrackingUri = None,
-    workers: Annotated[
-        int | None, Option(min=1, help="Processors for an embedded Ray. Default: all.")
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Print the cells and the number of fits, and stop.")
-    ] = False,
+    workers: Annotated[int | None, Option(min=1, help=_WORKERS_HELP)] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help=_DRY_RUN_HELP)] = False,
 ) -> None:
     """Tune, fit and compare learners on Ray, and log them to MLflow."""
     from pie_dist.sweep.plan import load_plan
@@ -86,25 +78,16 @@ def ui(
 
 
 def _print_plan(plan: "Plan") -> None:
-    rows = [
-        [
-            cell.id,
-            *(cell.scenario.fields.get(axis, "") for axis in plan.axes),
-            " ".join(f"{name}={value}" for name, value in plan.variant(cell).items()),
-            ", ".join(cell.spaces),
-            plan.n_trials(cell),
-            cell.n_fits,
-        ]
-        for cell in plan.cells
-    ]
-    print_table(
-        ["cell", *plan.axes, "settings", "tuned", "trials", "fits"], [list(map(str, row)) for row in rows]
-    )
+    rows = []
+    for cell in plan.cells:
+        scenario = [cell.scenario.fields.get(axis, "") for axis in plan.axes]
+        settings = " ".join(f"{name}={value}" for name, value in plan.variant(cell).items())
+        row = [cell.id, *scenario, settings, ", ".join(cell.spaces), plan.n_trials(cell), cell.n_fits]
+        rows.append(list(map(str, row)))
+    print_table(["cell", *plan.axes, "settings", "tuned", "trials", "fits"], rows)
     n_fits, n_trials = sum(cell.n_fits for cell in plan.cells), sum(map(plan.n_trials, plan.cells))
-    print(
-        f"\n{len(plan.cells):,} cells, {n_fits:,} fits. "
-        f"Tuning adds {n_trials:,} trials, with {sum(map(plan.n_tuning_fits, plan.cells)):,} fits."
-    )
+    tuning = f"Tuning adds {n_trials:,} trials, with {sum(map(plan.n_tuning_fits, plan.cells)):,} fits."
+    print(f"\n{len(plan.cells):,} cells, {n_fits:,} fits. {tuning}")
 
 
 def _print_result(result: "SweepResult") -> None:
@@ -120,9 +103,8 @@ def _print_result(result: "SweepResult") -> None:
     counts, folder, tracking = result.counts, result.folder, result.tracking
     print(f"\n{counts.fits:,} fits in {len(table):,} cells.")
     if result.failed:
-        print(
-            f"{counts.failed:,} fits and {counts.failed_trials:,} trials failed. The same command tries them again."
-        )
+        failed = f"{counts.failed:,} fits and {counts.failed_trials:,} trials failed."
+        print(f"{failed} The same command tries them again.")
     if counts.stale:
         print(
             f"{counts.stale:,} earlier fits are stale: their seed, settings, data or code are not this spec's. "
