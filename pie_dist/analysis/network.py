@@ -189,11 +189,9 @@ def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
             "edge. That takes profiles from many times or places."
         )
     if n_distinct < edge_test.MIN_PROFILES:
-        return (
-            f"No edges. Testing one takes {edge_test.MIN_PROFILES} different profiles or more, and "
-            f"the table has {n_distinct}."
-            + ("" if group.means is None else " Independent draws cannot show any edge.")
-        )
+        needed = f"Testing one takes {edge_test.MIN_PROFILES} different profiles or more"
+        draws = "" if group.means is None else " Independent draws cannot show any edge."
+        return f"No edges. {needed}, and the table has {n_distinct}.{draws}"
     if found.model.status_ != "ok":
         return f"No edges. {found.model.message_}"
     if not found.n_proposed:

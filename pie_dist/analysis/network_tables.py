@@ -40,9 +40,8 @@ def players(game: RiskGame | None, names: Sequence[str], rates: Floats) -> pd.Da
     table["relation"] = np.select([game.slope > 0, game.slope < 0], ["complement", "substitute"], "none")
     example = game.parameters
     identified = [game.intercept / game.epsilon, game.slope / game.epsilon]
-    table[_PARAMETERS] = np.column_stack(
-        [*identified, example.cost, example.loss, example.direct_risk, example.exposure]
-    )
+    examples = [example.cost, example.loss, example.direct_risk, example.exposure]
+    table[_PARAMETERS] = np.column_stack([*identified, *examples])
     return table
 
 

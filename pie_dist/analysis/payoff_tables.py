@@ -47,18 +47,13 @@ def best_responses(game: Game, found: Estimate) -> pd.DataFrame:
     situations, best = np.flatnonzero(known), best[known]
     lead = _lead(found.payoffs[known], best)
     low, high = interval(lead, _lead(found.draws[:, situations], best))
-    table = pd.DataFrame(
-        {
-            "player": who.name,
-            "situation": np.array(asked.situations, dtype=str)[known],
-            "times_met": situations if asked.seen is None else asked.seen[known],
-            "best_response": np.array(who.actions)[best],
-            "lead": lead,
-            "low": low,
-            "high": high,
-            "clear": low > 0,
-        }
-    )
+    columns = {
+        "player": who.name,
+        "situation": np.array(asked.situations, dtype=str)[known],
+        "times_met": situations if asked.seen is None else asked.seen[known],
+        "best_response": np.array(who.actions)[best],
+    }
+    table = pd.DataFrame(columns).assign(lead=lead, low=low, high=high, clear=low > 0)
     if (true := _true_payoffs(game, found)) is not None:
         table["right"] = true[situations, best] >= np.nanmax(true[situations], axis=1, initial=-np.inf)
     return table
@@ -70,18 +65,15 @@ def scores(history: History, comparison: Comparison) -> pd.DataFrame:
     for contender in (*comparison.learners, *comparison.baselines):
         for outcome in contender.held_out:
             folds = [each for each in contender.validation if each.player == outcome.player]
-            rows.append(
-                {
-                    "player": history.players[outcome.player].name,
-                    "learner": contender.name,
-                    "chosen": contender is comparison.chosen,
-                    "settings": "" if outcome.status == "skipped" else _settings(history, contender),
-                    "validation_nscc": Score.of(folds, "nscc").mean,
-                    **{name: outcome.metrics.get(name, np.nan) for name in _METRICS},
-                    "status": outcome.status,
-                    "message": outcome.message,
-                }
-            )
+            row = {
+                "player": history.players[outcome.player].name,
+                "learner": contender.name,
+                "chosen": contender is comparison.chosen,
+                "settings": "" if outcome.status == "skipped" else _settings(history, contender),
+                "validation_nscc": Score.of(folds, "nscc").mean,
+                **{name: outcome.metrics.get(name, np.nan) for name in _METRICS},
+            }
+            rows.append(row | {"status": outcome.status, "message": outcome.message})
     return pd.DataFrame(rows).astype({"validation_nscc": float})
 
 
@@ -120,16 +112,13 @@ def _entries(
 ) -> pd.DataFrame:
     who, values = history.players[found.player], found.values[rows]
     low, high = interval(values, found.draws[:, rows])
-    return pd.DataFrame(
-        {
-            "player": who.name,
-            "action": np.repeat(who.actions, len(names)),
-            kind: np.array(list(names) * len(who.actions), dtype=str),
-            quantity: values.T.ravel(),
-            "low": low.T.ravel(),
-            "high": high.T.ravel(),
-        }
-    )
+    labels = {
+        "player": who.name,
+        "action": np.repeat(who.actions, len(names)),
+        kind: np.array(list(names) * len(who.actions), dtype=str),
+    }
+    numbers = {quantity: values, "low": low, "high": high}
+    return pd.DataFrame(labels | {name: each.T.ravel() for name, each in numbers.items()})
 
 
 def _lead(payoffs: Floats, best: Ints) -> Floats:

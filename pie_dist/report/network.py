@@ -13,11 +13,8 @@ from pie_dist.report import network_figures
 from pie_dist.report.folder import MAX_DETAILED_GROUPS, Blocks, Output
 from pie_dist.report.page import Section
 
-OUTPUT = Output(
-    "ids",
-    ("edges", "players", "equilibria", "what_ifs"),
-    ("figures/network*", "figures/equilibrium*", "figures/what-if*"),
-)
+_FILE_PATTERNS = ("figures/network*", "figures/equilibrium*", "figures/what-if*")
+OUTPUT = Output("ids", ("edges", "players", "equilibria", "what_ifs"), _FILE_PATTERNS)
 _DATA_COLUMNS = ["mean_rate", "profiles", "profiles_used"]
 _VISIBLE_CHANGE = 0.02  # Smaller changes are within the noise of sampling.
 

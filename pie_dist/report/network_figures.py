@@ -1,6 +1,7 @@
 """The figures of `pie ids`, from its result tables."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,33 +30,16 @@ def network(name: str, edges: pd.DataFrame, players: pd.DataFrame) -> Chart:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
+        curved = partial(FancyArrowPatch, arrowstyle="-|>", connectionstyle="arc3,rad=0.15", alpha=0.7)
+        arrow = partial(curved, mutation_scale=12 * size, shrinkA=6 * size, shrinkB=6 * size)
         for source, target, transfer in zip(sources, targets, edges["transfer"], strict=True):
-            arrow = FancyArrowPatch(
-                tuple(places[source]),
-                tuple(places[target]),
-                arrowstyle="-|>",
-                connectionstyle="arc3,rad=0.15",
-                mutation_scale=12 * size,
-                shrinkA=6 * size,
-                shrinkB=6 * size,
-                linewidth=(0.3 + 2.7 * transfer) * size,
-                color=colours[target],
-                alpha=0.7,
-            )
-            axes.add_patch(arrow)
+            start, end, width = tuple(places[source]), tuple(places[target]), (0.3 + 2.7 * transfer) * size
+            axes.add_patch(arrow(start, end, linewidth=width, color=colours[target]))
         axes.scatter(places[:, 0], places[:, 1], s=70 * size**2, c=colours, zorder=3)
-        for label, place, angle in zip(index, places, np.degrees(angles), strict=True):
-            leftward = place[0] < -1e-9
-            axes.text(
-                1.06 * place[0],
-                1.06 * place[1],
-                _short(label),
-                ha="right" if leftward else "left",
-                va="center",
-                rotation=angle + 180 * leftward if n > 12 else 0,
-                rotation_mode="anchor",
-                fontsize=9 * min(1, 70 / n),
-            )
+        write = partial(axes.text, va="center", rotation_mode="anchor", fontsize=9 * min(1, 70 / n))
+        for label, (x, y), angle in zip(index, places, np.degrees(angles), strict=True):
+            align, turn = ("right", angle + 180) if x < -1e-9 else ("left", angle)
+            write(1.06 * x, 1.06 * y, _short(label), ha=align, rotation=turn if n > 12 else 0)
         axes.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15), aspect="equal")
         axes.set_axis_off()
         shown = [relation for relation in _RELATIONS if relation in set(players["relation"])]

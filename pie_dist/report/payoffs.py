@@ -14,11 +14,8 @@ from pie_dist.report.payoff_figures import beside_baselines, heat_maps
 from pie_dist.report.payoff_summary import size_sentence, tidy, truth_counts, truth_sentences, verdict
 from pie_dist.tables.nfg import nfg_text
 
-OUTPUT = Output(
-    "infer",
-    ("payoffs", "effects", "best_responses", "equilibria", "scores"),
-    ("game.nfg", "game-[0-9]*.nfg", "figures/payoffs*", "figures/effects*", "figures/scores.*"),
-)
+_FILE_PATTERNS = ("game.nfg", "game-[0-9]*.nfg", "figures/payoffs*", "figures/effects*", "figures/scores.*")
+OUTPUT = Output("infer", ("payoffs", "effects", "best_responses", "equilibria", "scores"), _FILE_PATTERNS)
 _DETAILED_OF_MANY = 3
 _MAX_EFFECTS_LISTED = 20
 _MAX_COMBINATIONS = 10
@@ -149,11 +146,8 @@ def _payoffs(analysis: Analysis, suffix: str) -> Blocks:
 def _best_responses(analysis: Analysis) -> Blocks:
     if (table := analysis.best_responses).empty:
         return []
-    return [
-        f"For {table['clear'].sum():,} of {len(table):,} best responses, the interval of the lead over the "
-        "next best action excludes a tie.",
-        tidy(table),
-    ]
+    count = f"{table['clear'].sum():,} of {len(table):,} best responses"
+    return [f"For {count}, the interval of the lead over the next best action excludes a tie.", tidy(table)]
 
 
 def _effects(analysis: Analysis, suffix: str) -> Blocks:
@@ -184,8 +178,5 @@ def _equilibria(analysis: Analysis, game_file: str | None) -> Blocks:
     written = f"The game is in {game_file}, for Gambit or OpenSpiel, with the actions in this order. {order}."
     if analysis.equilibria.empty:
         return ["The game has no pure equilibrium.", written]
-    return [
-        "Pure equilibria, with the share of the draws in which each is one too:",
-        tidy(analysis.equilibria),
-        written,
-    ]
+    lead = "Pure equilibria, with the share of the draws in which each is one too:"
+    return [lead, tidy(analysis.equilibria), written]

@@ -76,9 +76,8 @@ def bootstrap_interval(values: Floats) -> tuple[float, float]:
         return np.nan, np.nan
     drawn = min(len(values), _MAX_RESAMPLED)
     means = np.random.default_rng(0).choice(values, (_REPLICATES, drawn)).mean(axis=1)
-    low, high = values.mean() + (np.quantile(means, (0.025, 0.975)) - values.mean()) * np.sqrt(
-        drawn / len(values)
-    )
+    offsets = np.quantile(means, (0.025, 0.975)) - values.mean()
+    low, high = values.mean() + offsets * np.sqrt(drawn / len(values))
     return float(low), float(high)
 
 

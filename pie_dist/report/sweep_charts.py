@@ -21,6 +21,7 @@ MAX_AXIS_VALUES = 24
 MAX_SERIES = 16
 MAX_TUNING_PANELS = 12
 _MARKERS = "osD^v<>P"
+_SPARE_COLOURS = ("#332288", "#882255", "#44AA99", "#999933", "#661100", "#AA4499")
 _ON_LOG_AXIS = ("fit_seconds", "pi")
 
 
@@ -93,17 +94,9 @@ def _box_chart(sweep: Sweep, name: str, caption: str, axis: str, series: pd.Seri
     shown = series.isin(names) & position.isin(values)
     box_of = position[shown].map(values.index) * len(names) + series[shown].map(names.index)
     box = box_of.reindex(sweep.cells.index).to_numpy(float)[sweep.fits["cell"]]
-    spreads = {
-        metric: spread
-        for metric in sweep.metrics
-        if len(
-            spread := sweep.fits[metric]
-            .groupby(box)
-            .quantile(np.array([0.05, 0.25, 0.5, 0.75, 0.95]))
-            .unstack()
-            .dropna()
-        )
-    }
+    levels = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+    quantiles = {each: sweep.fits[each].groupby(box).quantile(levels).unstack() for each in sweep.metrics}
+    spreads = {metric: spread for metric, each in quantiles.items() if len(spread := each.dropna())}
     n_boxes = len(values) * len(names)
     n_columns = 3 if n_boxes <= 18 else 2 if n_boxes <= 60 else 1
     draw = partial(_draw_boxes, _colours(sweep, names), axis, values, spreads, n_columns)
@@ -120,9 +113,8 @@ def _draw_boxes(
 ) -> None:
     n_series, palette = len(colours), np.array(list(colours.values()))
     width, drawn = 0.8 / n_series, set[int]()
-    for panel, (metric, spread) in zip(
-        _panels(figure, len(spreads), n_columns), spreads.items(), strict=True
-    ):
+    panels = _panels(figure, len(spreads), n_columns)
+    for panel, (metric, spread) in zip(panels, spreads.items(), strict=True):
         value, series = np.divmod(spread.index.to_numpy(int), n_series)
         x, colour = value + (series - (n_series - 1) / 2) * width, palette[series].tolist()
         low, q1, median, q3, high = spread.to_numpy().T
@@ -140,10 +132,8 @@ def _draw_boxes(
             _log_scale(panel, "y")
         panel.autoscale_view(scalex=False)
         drawn |= set(series)
-    _legend(
-        figure,
-        {name: {"color": colours[name], "marker": "s"} for i, name in enumerate(colours) if i in drawn},
-    )
+    styles = {name: {"color": colours[name], "marker": "s"} for i, name in enumerate(colours) if i in drawn}
+    _legend(figure, styles)
 
 
 def _draw_runtime(sweep: Sweep, timed: pd.DataFrame, figure: Figure) -> None:
@@ -163,9 +153,8 @@ def _draw_trade_off(sweep: Sweep, timed: pd.DataFrame, metric: str, figure: Figu
     panel, styles = figure.subplots(), _styles(sweep, timed.dropna(subset=f"{metric}_median"))
     for name, style in styles.items():
         cells = timed.loc[timed["learner"] == name]
-        panel.plot(
-            cells["fit_seconds_median"], cells[f"{metric}_median"], linestyle="", markersize=4, **style
-        )
+        seconds, scores = cells["fit_seconds_median"], cells[f"{metric}_median"]
+        panel.plot(seconds, scores, linestyle="", markersize=4, **style)
     panel.set(xlabel="fit_seconds", ylabel=metric)
     _log_scale(panel, "x")
     _legend(figure, styles)
@@ -188,19 +177,16 @@ def _draw_tuning(sweep: Sweep, panels: list[tuple[str, str, pd.DataFrame]], figu
 
 def _sizes(sweep: Sweep) -> pd.Series:
     """The numbers in PIE's encoding of one player's history, as far as a scenario's fields tell."""
-    factors = sweep.cells.reindex(columns=["players", "actions", "actions"]).apply(
-        pd.to_numeric, errors="coerce"
-    )
-    return factors.prod(axis=1) * [n_steps(row) for row in sweep.cells.to_dict("records")]
+    factors = sweep.cells.reindex(columns=["players", "actions", "actions"])
+    per_step = factors.apply(pd.to_numeric, errors="coerce").prod(axis=1)
+    return per_step * [n_steps(row) for row in sweep.cells.to_dict("records")]
 
 
 def _colours(sweep: Sweep, names: Sequence[str]) -> dict[str, str]:
     """A learner's first series has the learner's colour. Its others take the colours that are left."""
     learners = list(dict.fromkeys(sweep.cells["learner"]))
     own = {learner: COLOURS[i % len(COLOURS)] for i, learner in enumerate(learners)}
-    spare = cycle(
-        [*COLOURS[len(learners) :], "#332288", "#882255", "#44AA99", "#999933", "#661100", "#AA4499"]
-    )
+    spare = cycle([*COLOURS[len(learners) :], *_SPARE_COLOURS])
     colours: dict[str, str] = {}
     for name in names:
         learner = max((each for each in learners if name.startswith(each)), key=len)
@@ -210,9 +196,8 @@ def _colours(sweep: Sweep, names: Sequence[str]) -> dict[str, str]:
 
 def _styles(sweep: Sweep, cells: pd.DataFrame) -> dict[str, dict[str, Any]]:
     colours = _colours(sweep, list(dict.fromkeys(cells["learner"]))[:MAX_SERIES])
-    return {
-        name: {"color": colours[name], "marker": marker} for name, marker in zip(colours, cycle(_MARKERS))
-    }
+    markers = cycle(_MARKERS)
+    return {name: {"color": colour, "marker": next(markers)} for name, colour in colours.items()}
 
 
 def _legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:

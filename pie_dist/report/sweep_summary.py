@@ -68,9 +68,7 @@ class Sweep:
     def series(self, apart_from: str = "") -> pd.Series:
         """Each cell's learner, with the fixed settings that tell it from the learner's other cells."""
         return pd.Series(
-            " ".join(
-                [row["learner"], *(f"{k}={row[k]}" for k in self.variants[row["cell"]] if k != apart_from)]
-            )
+            row["learner"] + "".join(f" {k}={row[k]}" for k in self.variants[row["cell"]] if k != apart_from)
             for row in self.cells.to_dict("records")
         )
 
@@ -134,7 +132,6 @@ def problems(sweep: Sweep) -> pd.DataFrame:
     found = found.astype({"status": str, "message": str})
     # Messages that differ only in their numbers have one cause, so one of them stands for the rest.
     cause = found["message"].str.replace(r"a?\d[\d.,]*(?:\s+a?\d[\d.,]*)*", "", regex=True).to_numpy()
-    grouped = found.groupby(["learner", "status", cause]).agg(
-        fits=("fits", "sum"), example=("message", "first")
-    )
-    return grouped.droplevel(2).reset_index().sort_values(["status", "fits"], ascending=[True, False])
+    grouped = found.groupby(["learner", "status", cause])
+    totals = grouped.agg(fits=("fits", "sum"), example=("message", "first"))
+    return totals.droplevel(2).reset_index().sort_values(["status", "fits"], ascending=[True, False])
