@@ -112,9 +112,8 @@ def _gather(plan: Plan, bundle: Path) -> None:
     from pie_dist.sweep.shipping import check_size, gather
 
     gather(plan, bundle)
-    check_size(
-        bundle, "Put the large ones on every node, outside the spec's folder, and open them by full path."
-    )
+    remedy = "Put the large ones on every node, outside the spec's folder, and open them by full path."
+    check_size(bundle, remedy)
 
 
 def _described(manifest: Manifest, folder: Path) -> Sweep:

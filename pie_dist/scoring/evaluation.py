@@ -94,9 +94,8 @@ class Evaluation:
         if not model.identified.any():
             return outcome
         outcome = replace(outcome, chosen=_chosen(model.learner))
-        fit = Fit(
-            model, self.game, model.training.state.steps(self.game.history, model.player, self.split.test)
-        )
+        steps = model.training.state.steps(self.game.history, model.player, self.split.test)
+        fit = Fit(model, self.game, steps)
         try:
             scores = _defined({name: each.score(fit) for name, each in self.metrics.items() if each.score})
         except NotFinite as fault:
@@ -123,7 +122,6 @@ def _defined(scores: Mapping[str, float | None]) -> dict[str, float]:
 
 
 def _chosen(learner: Any) -> dict[str, float]:
-    filled = {
-        name: getattr(learner, f"{name}_", None) for name, value in vars(learner).items() if value is None
-    }
+    unset = [name for name, value in vars(learner).items() if value is None]
+    filled = {name: getattr(learner, f"{name}_", None) for name in unset}
     return {name: value for name, value in filled.items() if isinstance(value, float)}

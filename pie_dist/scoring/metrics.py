@@ -38,11 +38,9 @@ def _nscc(fit: Fit) -> float | None:
 def _accuracy(fit: Fit) -> float | None:
     if fit.payoffs is None:
         return None
-    return (
-        statistics.accuracy(fit.payoffs, fit.choices)
-        if fit.taken is None
-        else np.mean(fit.taken == fit.choices)
-    )
+    if fit.taken is None:
+        return statistics.accuracy(fit.payoffs, fit.choices)
+    return np.mean(fit.taken == fit.choices)
 
 
 def _auc(fit: Fit) -> float | None:

@@ -159,13 +159,10 @@ def _check_commas(items: list[Node]) -> None:
 
 
 def _look_like_one_number(left: Node, right: Node) -> bool:
-    return bool(
-        left.tag == f"{_TAG}int"
-        and right.start_mark.index == left.end_mark.index + 1
-        and isinstance(right, ScalarNode)
-        and not right.style
-        and re.fullmatch(r"\d+([eE][-+]?\d+)?", right.value)
-    )
+    if left.tag != f"{_TAG}int" or not isinstance(right, ScalarNode) or right.style:
+        return False
+    only_a_comma_between = right.start_mark.index == left.end_mark.index + 1
+    return only_a_comma_between and bool(re.fullmatch(r"\d+([eE][-+]?\d+)?", right.value))
 
 
 def _split_number(left: Node, right: Node) -> InputError:

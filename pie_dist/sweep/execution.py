@@ -33,9 +33,8 @@ class Execution:
     def __init__(self, plan: Plan, store: Store, display: Display) -> None:
         self._plan, self._store, self._display = plan, store, display
         self._freshness = Freshness(store, plan.workspace)
-        self._searches = {
-            cell: Search(cell, plan, store, self._freshness) for cell in plan.cells if cell.spaces
-        }
+        tuned = [cell for cell in plan.cells if cell.spaces]
+        self._searches = {cell: Search(cell, plan, store, self._freshness) for cell in tuned}
         self.manifest = self._publish()
         self._missing = self._find_missing()
 
@@ -70,9 +69,8 @@ class Execution:
             def show(search: Search, number: int, result: TrialResult) -> None:
                 stage.advance(1)
                 if result.score.failed:
-                    stage.fail(
-                        f"trial {number} of {self.manifest.title(records[search.cell])}", result.message
-                    )
+                    title = self.manifest.title(records[search.cell])
+                    stage.fail(f"trial {number} of {title}", result.message)
 
             return run_searches(searches, works, self._plan.spec.tuning.folds, show, self._store.flush_if_due)
 

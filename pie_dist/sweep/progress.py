@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 READY = "Ray and MLflow are ready."
 """`pie submit` waits for a job to say this."""
@@ -57,13 +57,8 @@ class Display:
 
     @contextmanager
     def stage(self, name: str, done: int, total: int) -> Iterator[Stage]:
-        columns = (
-            TextColumn("{task.description}"),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TextColumn("{task.fields[failed]} failed"),
-            TimeRemainingColumn(elapsed_when_finished=True),
-        )
+        failed, left = "{task.fields[failed]} failed", TimeRemainingColumn(elapsed_when_finished=True)
+        columns = "{task.description}", BarColumn(), MofNCompleteColumn(), failed, left
         on_terminal = self._console.is_terminal
         with Progress(*columns, console=self._console, refresh_per_second=4, disable=not on_terminal) as bar:
             stage = Stage(bar, name, done, total)

@@ -69,12 +69,8 @@ class Search:
             result = TrialResult(Score(self.metric, None, 0, 1), result.seconds, objection)
         score = asdict(result.score)
         row = {"number": number, "finished": time.time_ns() // 10**6, "candidate": self._text(number)}
-        row |= {
-            "score": score.pop("mean"),
-            "seconds": result.seconds,
-            "message": storable(result.message),
-            "inputs": as_text(result.inputs),
-        } | score
+        texts = {"message": storable(result.message), "inputs": as_text(result.inputs)}
+        row |= {"score": score.pop("mean"), "seconds": result.seconds, **texts, **score}
         self._store.add("trials", self.key, [row])
         self.scores[number] = result.score
         self._advance()

@@ -97,19 +97,15 @@ def _payoffs(
     for cell in cells:
         fits = _current(store, cell, ["actions", "features", "coefficients"]).drop_null().combine_chunks()
         for chunk in fits.to_batches(1000):
-            n_actions, n_features = (
-                pc.list_value_length(chunk[k]).to_numpy() for k in ("actions", "features")
-            )
+            actions, features = chunk["actions"], chunk["features"]
+            n_actions, n_features = (pc.list_value_length(each).to_numpy() for each in (actions, features))
             sizes = n_actions * n_features
             fit = np.repeat(np.arange(len(chunk)), sizes)
-            action, feature = np.divmod(
-                np.arange(sizes.sum()) - (sizes.cumsum() - sizes)[fit], n_features[fit]
-            )
+            place_in_fit = np.arange(sizes.sum()) - (sizes.cumsum() - sizes)[fit]
+            action, feature = np.divmod(place_in_fit, n_features[fit])
             entries = {
-                "action": chunk["actions"].flatten().take((n_actions.cumsum() - n_actions)[fit] + action),
-                "feature": chunk["features"]
-                .flatten()
-                .take((n_features.cumsum() - n_features)[fit] + feature),
+                "action": actions.flatten().take((n_actions.cumsum() - n_actions)[fit] + action),
+                "feature": features.flatten().take((n_features.cumsum() - n_features)[fit] + feature),
                 "value": pa.array(chunk["coefficients"].flatten().to_numpy(), from_pandas=True),
             }
             yield pa.table(_identified(cell, chunk["number"].to_numpy()[fit], types) | entries)

@@ -78,9 +78,8 @@ class WeightedHistory(Discounted):
     def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
         blocks = history_columns(history)
         n_actions = max(block.stop for block in blocks.values())
-        X = empty_states(
-            len(steps), n_actions + len(history.environment_names), "Use fewer steps or actions."
-        )
+        n_features = n_actions + len(history.environment_names)
+        X = empty_states(len(steps), n_features, "Use fewer steps or actions.")
         for i, block in blocks.items():
             taken = history.players[i].taken
             columns = np.sort(np.where(taken, np.arange(taken.shape[1]), -1), axis=1)

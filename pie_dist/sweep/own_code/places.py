@@ -36,8 +36,7 @@ def is_library(path: Path) -> bool:
 def _library_folders() -> set[Path]:
     standard = Path(sysconfig.get_path("stdlib"))
     # `pip install --target` fills a folder of any name.
-    targets = [
-        each for each in map(Path, sys.path) if each.is_absolute() and any(each.glob("numpy-*.dist-info"))
-    ]
+    entries = map(Path, sys.path)
+    targets = [each for each in entries if each.is_absolute() and any(each.glob("numpy-*.dist-info"))]
     folders = [PACKAGE, standard, *targets]
     return {*folders, *(each.resolve() for each in folders)}

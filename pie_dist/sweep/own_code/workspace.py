@@ -48,9 +48,8 @@ class Workspace:
         if (folder / LAYOUT).is_file():
             spec, cwd, *roots = (folder / each for each in json.loads((folder / LAYOUT).read_bytes()))
             return cls(spec, cwd, tuple(roots), folder)
-        others = [
-            root for entry in sys.path if (root := Path(entry).resolve()).is_dir() and not is_library(root)
-        ]
+        on_path = (Path(entry).resolve() for entry in sys.path)
+        others = [root for root in on_path if root.is_dir() and not is_library(root)]
         return cls(folder, Path.cwd(), tuple(dict.fromkeys([folder, *others])), Path(*folder.parts[:2]))
 
     def name(self, path: Path) -> str:
