@@ -65,15 +65,18 @@ def scores(history: History, comparison: Comparison) -> pd.DataFrame:
     for contender in (*comparison.learners, *comparison.baselines):
         for outcome in contender.held_out:
             folds = [each for each in contender.validation if each.player == outcome.player]
-            row = {
-                "player": history.players[outcome.player].name,
-                "learner": contender.name,
-                "chosen": contender is comparison.chosen,
-                "settings": "" if outcome.status == "skipped" else _settings(history, contender),
-                "validation_nscc": Score.of(folds, "nscc").mean,
-                **{name: outcome.metrics.get(name, np.nan) for name in _METRICS},
-            }
-            rows.append(row | {"status": outcome.status, "message": outcome.message})
+            rows.append(
+                {
+                    "player": history.players[outcome.player].name,
+                    "learner": contender.name,
+                    "chosen": contender is comparison.chosen,
+                    "settings": "" if outcome.status == "skipped" else _settings(history, contender),
+                    "validation_nscc": Score.of(folds, "nscc").mean,
+                    **{name: outcome.metrics.get(name, np.nan) for name in _METRICS},
+                    "status": outcome.status,
+                    "message": outcome.message,
+                }
+            )
     return pd.DataFrame(rows).astype({"validation_nscc": float})
 
 
