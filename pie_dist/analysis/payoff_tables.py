@@ -49,18 +49,13 @@ def best_responses(game: Game, found: Estimate) -> pd.DataFrame:
     situations, best = np.flatnonzero(known), best[known]
     lead = _lead(found.payoffs[known], best)
     low, high = interval(lead, _lead(found.draws[:, situations], best))
-    table = pd.DataFrame(
-        {
-            "player": who.name,
-            "situation": np.array(asked.situations, dtype=str)[known],
-            "times_met": situations if asked.seen is None else asked.seen[known],
-            "best_response": np.array(who.actions)[best],
-            "lead": lead,
-            "low": low,
-            "high": high,
-            "clear": low > 0,
-        }
-    )
+    columns = {
+        "player": who.name,
+        "situation": np.array(asked.situations, dtype=str)[known],
+        "times_met": situations if asked.seen is None else asked.seen[known],
+        "best_response": np.array(who.actions)[best],
+    }
+    table = pd.DataFrame(columns).assign(lead=lead, low=low, high=high, clear=low > 0)
     if (true := _true_payoffs(game, found)) is not None:
         table["right"] = true[situations, best] >= np.nanmax(true[situations], axis=1, initial=-np.inf)
     return table
@@ -125,16 +120,13 @@ def _entries(
 ) -> pd.DataFrame:
     who, values = history.players[found.player], found.values[rows]
     low, high = interval(values, found.draws[:, rows])
-    return pd.DataFrame(
-        {
-            "player": who.name,
-            "action": np.repeat(who.actions, len(names)),
-            kind: np.array(list(names) * len(who.actions), dtype=str),
-            quantity: values.T.ravel(),
-            "low": low.T.ravel(),
-            "high": high.T.ravel(),
-        }
-    )
+    labels = {
+        "player": who.name,
+        "action": np.repeat(who.actions, len(names)),
+        kind: np.array(list(names) * len(who.actions), dtype=str),
+    }
+    numbers = {quantity: values, "low": low, "high": high}
+    return pd.DataFrame(labels | {name: each.T.ravel() for name, each in numbers.items()})
 
 
 def _lead(payoffs: Floats, best: Ints) -> Floats:

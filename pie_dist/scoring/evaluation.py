@@ -129,7 +129,6 @@ def _defined(scores: Mapping[str, float | None]) -> dict[str, float]:
 
 
 def _chosen(learner: Any) -> dict[str, float]:
-    filled = {
-        name: getattr(learner, f"{name}_", None) for name, value in vars(learner).items() if value is None
-    }
+    unset = [name for name, value in vars(learner).items() if value is None]
+    filled = {name: getattr(learner, f"{name}_", None) for name in unset}
     return {name: value for name, value in filled.items() if isinstance(value, float)}
