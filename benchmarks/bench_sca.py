@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.harness import Row, Timing, measure, speed_up
 from benchmarks.hinge_support import Size, choices, one_player, sca_objective, size_text
 from pie_dist import SCA
-from pie_dist.learners.hinge_programs import sca_program
 from pie_dist.learners.sca.learner import TOLERANCE
+from pie_dist.learners.sca.program import sca_program
 
 ACCURACY = 1e-4
 PATIENCE = 20.0

@@ -82,41 +82,41 @@ def _tracking(uri: str | None) -> Tracking | None:
     return tracking
 
 
-def gather_data(spec: Spec, folder: Path) -> dict[str, Any]:
-    """Copy the data and the payoffs' files into `folder`, and return a spec that refers to the copies."""
-    document: dict[str, Any] = spec.document | {"name": spec.name}
-    blocks = [block for block in spec.blocks if isinstance(block, DataBlock)]
-    if blocks:
-        entries = document["data"] if isinstance(document["data"], list) else [document["data"]]
-        document["data"] = []
-        for number, (block, entry) in enumerate(zip(blocks, entries, strict=True)):
-            # A data file keeps the name that the results know it by.
-            names = {key: f"{key}-{number}/{file.name}" for key, file in block.source.files.items()}
-            names["path"] = f"path/{distinct_name(block, spec)}"
-            copies = {key: _copy(block.source.files[key], folder, name) for key, name in names.items()}
-            document["data"].append(entry | copies)
-    else:
-        entries = document["games"] if isinstance(document["games"], list) else [document["games"]]
-        files = {
-            text: file
-            for block in spec.blocks
-            if isinstance(block, GamesBlock)
-            for text, file in block.files.items()
-        }
-        copies = {
-            text: _copy(file, folder, f"payoffs-{n}/{file.name}")
-            for n, (text, file) in enumerate(files.items())
-        }
-        if copies:
-            document["games"] = [entry | _payoffs_at(entry, copies) for entry in entries]
-    return document
+def gather_data(spec: Spec, bundle: Path) -> dict[str, Any]:
+    """Copy the data or the payoffs' files into `bundle`, and return a spec that refers to the copies."""
+    document = spec.document | {"name": spec.name}
+    if document.get("data") is not None:
+        return document | {"data": _data_blocks(spec, bundle)}
+    files = {k: v for block in spec.blocks if isinstance(block, GamesBlock) for k, v in block.files.items()}
+    copies = {
+        text: _copy(files[text], bundle, f"payoffs-{n}/{files[text].name}") for n, text in enumerate(files)
+    }
 
-
-def _payoffs_at(entry: dict[str, Any], copies: dict[str, str]) -> dict[str, Any]:
     def moved(value: Any) -> Any:
         return list(map(moved, value)) if isinstance(value, list) else copies.get(value, value)
 
-    return {"payoffs": moved(entry["payoffs"])} if "payoffs" in entry else {}
+    if not copies:
+        return document
+    blocks = (
+        {k: moved(v) if k == "payoffs" else v for k, v in each.items()}
+        for each in _entries(document["games"])
+    )
+    return document | {"games": list(blocks)}
+
+
+def _data_blocks(spec: Spec, bundle: Path) -> list[dict[str, Any]]:
+    blocks = []
+    for number, (block, entry) in enumerate(zip(spec.blocks, _entries(spec.document["data"]), strict=True)):
+        assert isinstance(block, DataBlock)
+        # A data file keeps the name that the results know it by.
+        names = {key: f"{key}-{number}/{file.name}" for key, file in block.source.files.items()}
+        names["path"] = f"path/{distinct_name(block, spec)}"
+        blocks.append(entry | {key: _copy(block.source.files[key], bundle, names[key]) for key in names})
+    return blocks
+
+
+def _entries(blocks: Any) -> list[dict[str, Any]]:
+    return blocks if isinstance(blocks, list) else [blocks]
 
 
 def _copy(file: Path, bundle: Path, name: str) -> str:

@@ -53,10 +53,8 @@ class PlayerModel(Model):
         train = rows.rows(training.steps)
         moves = training.history.moves[rows.steps[train], player]
         played = np.asarray(who.taken[np.unique(moves)].any(axis=0))
-        X, y = (
-            _lent(learner, rows_of(rows.X, train)),
-            who.taken[moves][:, played] if who.simultaneous else moves,
-        )
+        X = _lent(learner, rows_of(rows.X, train))
+        y = who.taken[moves][:, played] if who.simultaneous else moves
         start = time.perf_counter()
         learner.fit(X, y)
         seconds = time.perf_counter() - start
@@ -91,9 +89,8 @@ class _FittedPlayer(Fitted):
     def coefficients(self) -> Coefficients | None:
         rows, coef = self.training.states(self.player), getattr(self.learner, "coef_", ())
         if np.shape(coef)[1:] == rows.X.shape[1:]:
-            values = np.column_stack(
-                [coef, np.broadcast_to(getattr(self.learner, "intercept_", 0.0), len(coef))]
-            )
+            intercept = np.broadcast_to(getattr(self.learner, "intercept_", 0.0), len(coef))
+            values = np.column_stack([coef, intercept])
             if len(values) == 1:  # For two actions, scikit-learn's classifiers keep only the second's lead.
                 values = np.vstack([-values, values]) / 2
             values = self._spread(values.T, np.nan)
@@ -101,9 +98,7 @@ class _FittedPlayer(Fitted):
             values = probed
         else:
             return None
-        return Coefficients(
-            rows.history.players[self.player].actions, [*rows.features, "intercept"], values.T
-        )
+        return Coefficients(self.actions, [*rows.features, "intercept"], values.T)
 
     def vectors(self) -> Floats:
         if (linear := self.coefficients()) is not None:
@@ -210,9 +205,7 @@ class _FittedJointly(Fitted):
 
     def coefficients(self) -> Coefficients:
         rows = self.training.state.of(self.training.history, self.player, self.training.shaping, np.arange(0))
-        return Coefficients(
-            rows.history.players[self.player].actions, rows.features, self.table(rows.situations)
-        )
+        return Coefficients(self.actions, rows.features, self.table(rows.situations))
 
     def report(self, steps: Ints) -> Mapping[str, float]:
         return self.learner.held_out_metrics(_lent(self.learner, self.training.history.take(steps)))

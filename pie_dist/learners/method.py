@@ -45,9 +45,9 @@ class Method:
         if self.learner is not self.cls:
             return self.learner.get_params()
         # Some libraries name most of their settings in a base class, and take them as **kwargs.
-        return (
-            self.cls().get_params() if takes_any_setting(self.cls) and REQUIRED not in named.values() else {}
-        ) | named
+        if takes_any_setting(self.cls) and REQUIRED not in named.values():
+            return self.cls().get_params() | named
+        return named
 
     @property
     def cls(self) -> type:
@@ -64,11 +64,8 @@ class Method:
     def state_for(self, name: str) -> State:
         """A joint model learns a table, which is read at a distribution of situations whatever the game's own state."""
         state = state_named(name, self.state)
-        return (
-            state_named("beliefs", self.state)
-            if self.joint and not isinstance(state, OverSituations)
-            else state
-        )
+        fits_the_model = isinstance(state, OverSituations) or not self.joint
+        return state if fits_the_model else state_named("beliefs", self.state)
 
     @contextmanager
     def model(self, seed: int, player: int) -> Iterator[Model]:

@@ -79,6 +79,10 @@ class Fitted:
             return getattr(self.learner, name)
         raise AttributeError(name)
 
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self.training.history.players[self.player].actions
+
     def at(self, X: Floats) -> Floats:
         """(states, actions): the payoffs in these states."""
         return np.full((len(X), len(self.identified)), np.nan)

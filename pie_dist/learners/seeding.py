@@ -24,14 +24,9 @@ def new_learner(learner: Any, settings: Mapping[str, Any], seed: int) -> Any:
         fresh = learner(**copy.deepcopy({**settings, "random_state": seed} if unseeded else settings))
     else:
         names = defaults_of(type(learner))
-        if (
-            "random_state" in names
-            and getattr(learner, "random_state", 0) is None
-            and all(hasattr(learner, name) for name in names)
-        ):
-            fresh = new_learner(type(learner), {name: getattr(learner, name) for name in names}, seed)
-        else:
-            fresh = copy.deepcopy(learner)
+        kept = {name: getattr(learner, name) for name in names if hasattr(learner, name)}
+        rebuild = len(kept) == len(names) and kept.get("random_state", 0) is None
+        fresh = new_learner(type(learner), kept, seed) if rebuild else copy.deepcopy(learner)
         if settings:
             fresh.set_params(**copy.deepcopy(settings))
     with suppress(AttributeError):  # Not every class has get_params, or keeps the settings that it reads.

@@ -61,26 +61,25 @@ class Evaluation:
 
     def outcomes(self, players: Sequence[int], parts: Sequence[Part] = ()) -> list[Outcome]:
         """An outcome for each of `players`. A fit that raises is `failed`, and the others go on."""
-        outcomes = []
-        for together in [players] if self.method.joint else [[player] for player in players]:
-            try:
-                with self.limit(), self.method.model(self.seed, together[0]) as model:
-                    model = replace(model, parts=parts) if isinstance(model, JointModel) else model
-                    fitted = model.fit(self._training(), together)
-                    scorable = [each for each in fitted if each.identified.any()]
-                    shared = whole_figures(scorable[0], self.game, self.split.test) if scorable else {}
-                    outcomes += [
-                        self._scored(each, {"fit_seconds": each.seconds, **shared}) for each in fitted
-                    ]
-            except Exception as error:
-                outcomes += [Outcome.of_error(player, error) for player in together]
-        return outcomes
+        groups = [players] if self.method.joint else [[player] for player in players]
+        return [outcome for together in groups for outcome in self._of_one_fit(together, parts)]
 
     def part(self, player: int) -> Part:
         """One player's share of a `ShardedLearner`'s fit, for `outcomes` to join."""
         with self.limit(), self.method.model(self.seed, player) as model:
             assert isinstance(model, JointModel)
             return model.part(self._training(), player)
+
+    def _of_one_fit(self, players: Sequence[int], parts: Sequence[Part]) -> list[Outcome]:
+        try:
+            with self.limit(), self.method.model(self.seed, players[0]) as model:
+                model = replace(model, parts=parts) if isinstance(model, JointModel) else model
+                fitted = model.fit(self._training(), players)
+                scorable = [each for each in fitted if each.identified.any()]
+                shared = whole_figures(scorable[0], self.game, self.split.test) if scorable else {}
+                return [self._scored(each, {"fit_seconds": each.seconds, **shared}) for each in fitted]
+        except Exception as error:
+            return [Outcome.of_error(player, error) for player in players]
 
     def _training(self) -> Training:
         state = self.method.state_for(self.game.state)

@@ -56,12 +56,8 @@ def run(work: Work, numbers: Sequence[int], shares: Sequence[Share] = ()) -> Fit
     failure = next((share.parts for share in shares if isinstance(share.parts, Outcome)), None)
     with _own_code(work) as used:
         try:
-            parts = [
-                part
-                for share in shares
-                if isinstance(share.parts, bytes)
-                for part in pickle.loads(share.parts)
-            ]
+            pickled = (share.parts for share in shares if isinstance(share.parts, bytes))
+            parts = [part for each in pickled for part in pickle.loads(each)]
             fits = Fits.all_alike(work, numbers, failure) if failure else _fits(work, numbers, parts)
         except Exception as error:
             fits = Fits.all_alike(work, numbers, Outcome.of_error(0, error))
@@ -130,11 +126,8 @@ def _fits(work: Work, numbers: Sequence[int], parts: list[Part]) -> Fits:
     for repeat, of_game in groupby(numbers, lambda number: number // work.n_players):
         players = [number % work.n_players for number in of_game]
         try:
-            outcomes = [
-                each
-                for evaluation in _evaluations(work, loaded, repeat)
-                for each in evaluation.outcomes(players, parts)
-            ]
+            evaluations = _evaluations(work, loaded, repeat)
+            outcomes = [outcome for each in evaluations for outcome in each.outcomes(players, parts)]
         except Exception as error:
             outcomes = [Outcome.of_error(player, error) for player in players]
         results += [(repeat, game_seed(work.seed, work.source, repeat), outcome) for outcome in outcomes]
@@ -144,16 +137,17 @@ def _fits(work: Work, numbers: Sequence[int], parts: list[Part]) -> Fits:
 def _evaluations(work: Work, loaded: _Loaded, repeat: int) -> list[Evaluation]:
     """One for the held-out steps, or else one for each fold."""
     seed = game_seed(work.seed, work.source, repeat)
-    game, limit = _game(work, loaded, seed), partial(time_limit, work.time_limit)
-    if work.folds is None:
-        return [
-            Evaluation(
-                loaded.method, game, hold_out(game), seed, work.keep_coefficients, limit, loaded.metrics
-            )
-        ]
-    return folds_of(
-        loaded.method, for_tuning(game), work.folds, seed=seed, limit=limit, metrics=loaded.metrics
-    )
+    game = _game(work, loaded, seed)
+    options: dict[str, Any] = {
+        "seed": seed,
+        "limit": partial(time_limit, work.time_limit),
+        "metrics": loaded.metrics,
+    }
+    if work.folds is not None:
+        return folds_of(loaded.method, for_tuning(game), work.folds, **options)
+    return [
+        Evaluation(loaded.method, game, hold_out(game), keep_coefficients=work.keep_coefficients, **options)
+    ]
 
 
 def _game(work: Work, loaded: _Loaded, seed: int) -> Game:
@@ -172,9 +166,8 @@ def _game(work: Work, loaded: _Loaded, seed: int) -> Game:
 def _generate(work: Work, loaded: _Loaded, seed: int) -> Game:
     # A built-in game ends, but may first have to compile.
     with time_limit(work.time_limit) if work.has_own_game else nullcontext(), seeded_globals(seed):
-        game = Simulation(loaded.family, loaded.behaviour, work.game_settings).generate(
-            np.random.default_rng(seed)
-        )
+        simulation = Simulation(loaded.family, loaded.behaviour, work.game_settings)
+        game = simulation.generate(np.random.default_rng(seed))
         check_game(game, work.n_players)
     return game
 

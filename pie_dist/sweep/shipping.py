@@ -41,29 +41,33 @@ def gather(plan: Plan, bundle: Path) -> list[Path]:
     needs = _rehearse(_rehearsals(plan))
     files = sorted({file for each in needs for file in each.files})
     used = {root for each in needs for root in each.roots}
-    roots = dict.fromkeys(
-        [workspace.folder, *(each for each in workspace.roots if each in used), *sorted(used)]
-    )
-    places = [workspace.folder, workspace.cwd, *roots]
+    roots = [workspace.folder, *(each for each in workspace.roots if each in used), *sorted(used)]
+    places = [workspace.folder, workspace.cwd, *dict.fromkeys(roots)]
     common = os.path.commonpath([*places, *files])
 
     def copy_of(path: Path) -> Path:
         return Path("own", path.relative_to(common))
 
-    for folder in {*places, *(file.parent for file in files)}:
+    originals = {**_beside_links(files), **{file: file for file in files}}
+    for folder in {*places, *(file.parent for file in originals)}:
         (bundle / copy_of(folder)).mkdir(parents=True, exist_ok=True)
-    for file in files:
-        shutil.copyfile(file, bundle / copy_of(file))
-    # The copy of a linked module is no link, so it will look beside itself for what lay beside its target.
-    for link in (file for file in files if file.is_symlink() and file.suffix == ".py"):
-        for neighbour in (file for file in files if file.is_relative_to(link.resolve().parent)):
-            if not (
-                copy := bundle / copy_of(link.parent) / neighbour.relative_to(link.resolve().parent)
-            ).exists():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(neighbour, copy)
+    for file, original in originals.items():
+        shutil.copyfile(original, bundle / copy_of(file))
     (bundle / LAYOUT).write_text(json.dumps([copy_of(place).as_posix() for place in places]))
     return files
+
+
+def _beside_links(files: list[Path]) -> dict[Path, Path]:
+    """The copy of a linked module is no link, so it will look beside itself for what lay beside its target."""
+    links = {
+        file.parent: file.resolve().parent for file in files if file.is_symlink() and file.suffix == ".py"
+    }
+    return {
+        here / file.relative_to(there): file
+        for here, there in links.items()
+        for file in files
+        if file.is_relative_to(there)
+    }
 
 
 def check_size(bundle: Path, remedy: str) -> None:
@@ -80,9 +84,7 @@ def _rehearsals(plan: Plan) -> list[Work]:
     works, chosen = Works(plan, pickle.dumps), dict[str, Work]()
     for cell in sorted(plan.cells, key=lambda cell: cell.scenario.n_values):
         if cell.has_own_code:
-            spaces = {
-                k: (space.low,) if isinstance(space, Range) else space for k, space in cell.spaces.items()
-            }
+            spaces = {k: (v.low,) if isinstance(v, Range) else v for k, v in cell.spaces.items()}
             for work in map(works.of(cell).having, combinations(spaces)):
                 chosen.setdefault(repr(work.own_parts), work)
     # Time may run out, so those whose texts are new go first.
@@ -129,12 +131,12 @@ def _needs(recording: Recording) -> Needs:
     workspace, mentioned = recording.workspace, recording.mentioned()
     tops = {*recording.tops(), *filter(None, mentioned.values())}
     files = set(mentioned)
-    for name in (name for name, state in recording.inputs().items() if state != WRITTEN):
-        # A copy of a file that is opened by its full path would never be read.
-        if name.startswith(("file:", "cwd:")) or (name.startswith("full:") and name.endswith(".py")):
-            files.add(workspace.path(name) or Path())
-        elif name.startswith("list:"):
-            files.update(workspace.listed(name))
+    inputs = [name for name, state in recording.inputs().items() if state != WRITTEN]
+    files |= {path for name in inputs if not name.startswith("import:") and (path := workspace.path(name))}
+    files |= {path for name in inputs if name.startswith("list:") for path in workspace.listed(name)}
+    # A copy of a data file that is opened by its full path would never be read.
+    in_full = (Path(name.removeprefix("full:")) for name in inputs if name.startswith("full:"))
+    files -= {path for path in in_full if path.suffix != ".py" and not path.is_relative_to(workspace.folder)}
     # A folder without __init__.py can be imported too, but may hold anything.
     files |= {file for top in tops if (top / "__init__.py").exists() for file in _within(top)}
     sent = frozenset(file for file in files if _travels(file, workspace.folder))
@@ -142,11 +144,8 @@ def _needs(recording: Recording) -> Needs:
 
 
 def _within(package: Path) -> Iterator[Path]:
-    return (
-        each
-        for each in package.rglob("*")
-        if not any(p.startswith(".") for p in each.relative_to(package).parts)
-    )
+    hidden = {*package.rglob(".*")}
+    return (each for each in package.rglob("*") if hidden.isdisjoint([each, *each.parents]))
 
 
 def _travels(file: Path, folder: Path) -> bool:

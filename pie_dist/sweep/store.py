@@ -163,7 +163,7 @@ def _header(folder: Path) -> dict[str, Any]:
     """What `format.json` says, or else what a store that has lost it, or a new one, is to say."""
     root = folder / "store"
     if not (path := root / "format.json").is_file():
-        if (root / "plan.json").exists() and not any(root.glob("fits/*/cell.json")):
+        if (root / "plan.json").exists() and not ((root / "fits").exists() or (root / "trials").exists()):
             raise InputError(f"{root} is not a sweep's store. Choose another --out.")
         return {"format": 1 if any(root.glob("*/*/??????.parquet")) else FORMAT, "id": uuid.uuid4().hex}
     header = read_json(path, sealed=False)

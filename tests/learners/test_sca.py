@@ -5,8 +5,8 @@ from scipy.optimize import linprog
 from benchmarks.hinge_support import choices, sca_objective
 from pie_dist import SCA, InputError
 from pie_dist.errors import Inapplicable
-from pie_dist.learners import hinge_programs
-from pie_dist.learners.hinge_programs import sca_program
+from pie_dist.learners import programs
+from pie_dist.learners.sca.program import sca_program
 from tests.learners import hinge_cases
 from tests.learners.hinge_cases import CASES
 
@@ -19,7 +19,7 @@ def rng():
 @pytest.mark.parametrize("case", CASES)
 def test_objective_is_cvxpys(case, monkeypatch, rng):
     # cvxpy is the oracle, so it must not be what solved the fit.
-    monkeypatch.setattr(hinge_programs, "MAX_ENTRIES", 0)
+    monkeypatch.setattr(programs, "MAX_ENTRIES", 0)
     X, y = case(rng)
     for epsilon, margin in [(1.0, 0.02), (0.9, 0.02), (0.4, 0.02), (1.0, 0.5)]:
         model, program = SCA(epsilon, margin).fit(X, y), (X, choices(y), epsilon, margin)
@@ -71,7 +71,7 @@ def test_cvxpy_solves_a_fit_that_does_not_converge(monkeypatch, rng):
     model = SCA().fit(X, y)
     assert model.status_ == "ok"
     np.testing.assert_allclose(model.coef_, expected, atol=1e-3)
-    monkeypatch.setattr(hinge_programs, "MAX_ENTRIES", 0)
+    monkeypatch.setattr(programs, "MAX_ENTRIES", 0)
     assert SCA().fit(X, y).status_ == "unconverged"
 
 

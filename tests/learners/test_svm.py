@@ -12,9 +12,9 @@ from benchmarks.hinge_support import (
 )
 from pie_dist import SVM, InputError
 from pie_dist.errors import Inapplicable
-from pie_dist.learners import hinge_programs
-from pie_dist.learners.hinge_programs import svm_program
+from pie_dist.learners import programs
 from pie_dist.learners.svm.hinge import minimise
+from pie_dist.learners.svm.program import svm_program
 from tests.learners import hinge_cases
 from tests.learners.hinge_cases import CASES
 
@@ -27,7 +27,7 @@ def rng():
 @pytest.fixture
 def no_last_resort(monkeypatch):
     """cvxpy is the oracle, so it must not be what solved the fit."""
-    monkeypatch.setattr(hinge_programs, "MAX_ENTRIES", 0)
+    monkeypatch.setattr(programs, "MAX_ENTRIES", 0)
 
 
 def excess(X, y, C):
@@ -75,7 +75,7 @@ def test_cvxpy_solves_a_fit_that_does_not_converge(monkeypatch, rng):
     monkeypatch.setattr("pie_dist.learners.svm.learner.TOLERANCE", 1e-300)
     X, y = hinge_cases.noisy(rng)
     assert abs(excess(X, y, 1.0)) < 1e-9
-    monkeypatch.setattr(hinge_programs, "MAX_ENTRIES", 0)
+    monkeypatch.setattr(programs, "MAX_ENTRIES", 0)
     model = SVM().fit(X, y)
     assert (model.status_, "Lower C" in model.message_) == ("unconverged", True)
 

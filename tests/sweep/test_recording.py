@@ -139,14 +139,25 @@ def test_what_the_code_writes_by_any_means_is_no_input(tmp_path, body):
     assert not changed(plan, inputs)
 
 
-def test_a_full_path_is_the_same_file_in_a_copy_of_the_project_and_is_not_sent(tmp_path):
-    put(tmp_path / "a/w.txt", 1)
-    plan = project(tmp_path / "a", f"open('{tmp_path}/a/w.txt')")
+@pytest.mark.parametrize("body", ["open('{data}/w.txt')", "open(Path('{data}') / 'w.txt')"])
+def test_a_full_path_is_the_same_file_in_a_copy_of_the_project_and_is_not_sent(tmp_path, body):
+    put(tmp_path / "a/data/w.txt", 1)
+    plan = project(tmp_path / "a/specs", body.format(data=tmp_path / "a/data"))
     (inputs,) = inputs_of(plan)
-    copy = load_plan(shutil.copytree(tmp_path / "a", tmp_path / "b") / "spec.yaml")
-    put(tmp_path / "a/w.txt", 2)
+    copy = load_plan(shutil.copytree(tmp_path / "a", tmp_path / "b") / "specs/spec.yaml")
+    put(tmp_path / "a/data/w.txt", 2)
     assert changed(copy, inputs)
     assert {file.name for file in gather(plan, tmp_path / "job")} == {"mine.py", "own_code.py"}
+
+
+def test_naming_a_folder_above_the_project_does_not_pin_its_files_there(tmp_path):
+    put(tmp_path / "a/w.txt", 1)
+    plan = project(tmp_path / "a", f"logs = '{tmp_path}'; open(HERE / 'w.txt')")
+    (inputs,) = inputs_of(plan)
+    copy = load_plan(shutil.copytree(tmp_path / "a", tmp_path / "b") / "spec.yaml")
+    put(tmp_path / "b/w.txt", 2)
+    assert changed(copy, inputs)
+    assert tmp_path / "a/w.txt" in gather(plan, tmp_path / "job")
 
 
 def test_every_settings_file_travels_but_no_credential_and_nothing_that_only_a_script_opens(

@@ -5,8 +5,8 @@ import numpy as np
 from scipy import sparse
 
 from pie_dist.arrays import Floats
-from pie_dist.learners.hinge_programs import solve_quietly
 from pie_dist.learners.icel.problem import Problem
+from pie_dist.learners.programs import solve_quietly
 
 
 def solve_primal(problem: Problem, **options: float) -> tuple[Floats, float] | None:

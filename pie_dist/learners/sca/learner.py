@@ -55,7 +55,8 @@ class SCA(ConstraintLearner):
         # Scaling the states scales the objective only.
         scaled = X / X.max()
         if not minimise(scaled, by_action, epsilon, margin * scaled.sum(axis=1), TOLERANCE, solution.coef):
-            from pie_dist.learners.hinge_programs import last_resort, sca_program
+            from pie_dist.learners.programs import last_resort
+            from pie_dist.learners.sca.program import sca_program
 
             remedy = "Scale each feature to [0, 1]."
             solution = last_resort(lambda: sca_program(scaled, Y, epsilon, margin), X, Y, solution, remedy)

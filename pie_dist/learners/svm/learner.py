@@ -92,7 +92,8 @@ def _solve_linear(X: Floats, Y: Flags, C: float) -> Solution:
     if converged:
         return solution
 
-    from pie_dist.learners.hinge_programs import last_resort, svm_program
+    from pie_dist.learners.programs import last_resort
+    from pie_dist.learners.svm.program import svm_program
 
     return last_resort(lambda: svm_program(X, Y, C), X, Y, solution, "Lower C, or scale X to [0, 1].")
 

@@ -99,7 +99,7 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _ACTS and _listeners and not getattr(_thread, "busy", False):
         _thread.busy = True
         try:
-            for act, path in _acts(event, arguments, list(_callers(sys._getframe(1)))):
+            for act, path in _acts(event, arguments, list(_callers(sys._getframe().f_back))):
                 _listeners[-1](act, path)
         finally:
             _thread.busy = False
@@ -132,21 +132,19 @@ def _callers(frame: FrameType | None) -> Iterator[FrameType]:
 
 def _is_a_librarys_own_business(event: str, callers: list[FrameType]) -> bool:
     """A library reads its settings as it loads, and searches for things that are none of the user's."""
+    if not callers:
+        return True
     last = callers[-1]
-    if (
-        last.f_code.co_name == "<module>"
-        and last.f_globals.get("__name__") != "__main__"
-        and _in_library(last)
-    ):
+    importing = last.f_code.co_name == "<module>" and last.f_globals.get("__name__") != "__main__"
+    if importing and _in_library(last):
         return True
     if event not in (_MISSING_FILE, MISSING_MODULE) and _ACTS[event] not in ("list", "glob"):
         return False
     for frame in callers:
         module = frame.f_globals.get("__name__", "")
-        # Both of these list folders on the way to what they were asked for.
-        if _ACTS[event] == "list" and (
-            module.startswith(("importlib._boot", "glob")) or frame.f_code.co_name.endswith("glob")
-        ):
+        # Imports and globs list folders on the way to what they were asked for.
+        searching = module.startswith(("importlib._boot", "glob")) or frame.f_code.co_name.endswith("glob")
+        if searching and _ACTS[event] == "list":
             return True
         if not (module.startswith(__package__ or "") or is_standard(module)):
             return _in_library(frame)

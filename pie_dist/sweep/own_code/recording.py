@@ -1,5 +1,6 @@
 """Recording which files go into the results of a user's code."""
 
+import glob
 import multiprocessing
 import time
 from collections.abc import Iterator
@@ -52,20 +53,16 @@ class Recording:
     @contextmanager
     def running(self, settings: frozenset[str]) -> Iterator[None]:
         """`settings` are the texts among the settings of the fits that are to run."""
-        self._settings, self._started, before = (
-            settings,
-            time.time_ns() - _CLOCK_LAG_NS,
-            set(self.modules.loaded),
-        )
+        self._settings, self._started = settings, time.time_ns() - _CLOCK_LAG_NS
+        before = set(self.modules.loaded)
         self._note_named(settings, self.workspace.folder)
         with self.modules.visible(), listening(self._hear):
             yield
         for name in self.modules.loaded.keys() - before:
             if file := vars(self.modules.loaded[name]).get("__file__"):
                 self._note_module(name, normalised(file))
-        self._written |= {
-            f.path for f in self._files.values() if f.path in self._updated and f.stamp != _stamp(f.path)
-        }
+        updated = (file for file in self._files.values() if file.path in self._updated)
+        self._written |= {file.path for file in updated if file.stamp != _stamp(file.path)}
         if self._spawns or multiprocessing.active_children():
             # Nothing is heard from another process, so all that the code mentions must count.
             for path in self.mentioned():
@@ -76,42 +73,30 @@ class Recording:
         files = {k: f for k, f in self._files.items() if not f.named_by or f.named_by & self._settings}
         for folder in self._listed:
             for suffix in {file.path.suffix for file in files.values() if file.path.parent == folder} or {""}:
-                self._note_other(f"list:{self.workspace.name(folder)}/*{suffix}")
+                self._note_other(f"list:{glob.escape(self.workspace.name(folder))}/*{suffix}")
         return self._others | {k: WRITTEN if self._was_written(f.path) else f.state for k, f in files.items()}
 
     def tops(self) -> list[Path]:
         """The files and packages that have been imported."""
-        loaded = self.modules.loaded.items()
-        return [
-            normalised(place) for name, module in loaded if "." not in name for place in places_of(module)
-        ]
+        modules = (module for name, module in self.modules.loaded.items() if "." not in name)
+        return [normalised(place) for module in modules for place in places_of(module)]
 
     def mentioned(self) -> dict[Path, Path | None]:
         """The files that the code or its settings spell out, each with its top module or package if it has one."""
-        workspace = replace(
-            self.workspace, roots=(*self.workspace.roots, *(top.parent for top in self.tops()))
-        )
-        found: dict[Path, Path | None] = dict.fromkeys(
-            _spelt_out(self._settings, workspace.folder, workspace.cwd)
-        )
+        roots = (*self.workspace.roots, *(top.parent for top in self.tops()))
+        workspace = replace(self.workspace, roots=roots)
+        named, imported = set(_spelt_out(self._settings, workspace.folder, workspace.cwd)), dict[Path, Path]()
         unread = [file.path for file in self._files.values() if file.path.suffix == ".py" and file.state]
         while unread:
             source = read_source(module := unread.pop())
-            found = dict.fromkeys(_spelt_out(source.strings, module.parent, workspace.cwd)) | found
-            files = (file for name in source.imports if (file := workspace.path(f"import:{name}")))
-            for top in (
-                file.parent if file.stem == "__init__" else file for file in files if self._is_own(file)
-            ):
-                new = [
-                    each
-                    for each in (sorted(top.rglob("*.py")) if top.is_dir() else [top])
-                    if not found.get(each)
-                ]
-                found |= dict.fromkeys(new, top)
-                unread += new
-        return {
-            path: top for path, top in found.items() if self._is_own(path) and not self._was_written(path)
-        }
+            named.update(_spelt_out(source.strings, module.parent, workspace.cwd))
+            for file in filter(None, (workspace.path(f"import:{name}") for name in source.imports)):
+                top = file.parent if file.stem == "__init__" else file
+                new = {file, *top.rglob("*.py")} - imported.keys() if self._is_own(file) else set()
+                imported |= dict.fromkeys(new, top)
+                unread += [each for each in new if each.suffix == ".py"]
+        found = dict.fromkeys(named) | imported
+        return {path: found[path] for path in found if self._is_own(path) and not self._was_written(path)}
 
     def _hear(self, act: Act, given: Path) -> None:
         path = normalised(given)
@@ -125,22 +110,24 @@ class Recording:
             self._note_other(f"list:{self.workspace.name(path)}")
         elif act == "list":
             self._listed.add(path)
-        elif act == "write" or (self._spawns and path.is_file() and path.stat().st_ctime_ns > self._started):
+        elif act == "write" or self._is_a_childs_output(path):
             self._written.add(path)
         else:
             if act == "update":
                 self._updated.add(path)
             from_cwd = not given.is_absolute() and path == normalised(self.workspace.cwd / given)
-            self._note(path, f"cwd:{given.as_posix()}" if from_cwd else "")
+            self._note(path, f"cwd:{given.as_posix()}" if from_cwd else None)
 
-    def _note(self, path: Path, name: str = "") -> str:
+    def _note(self, path: Path, name: str | None = None) -> str:
         """Take a file's hash as it is about to be read, and return that."""
-        name, stamp = name or self._name(path), _stamp(path)
+        states = [self._note_as(each, path) for each in ([name] if name else self._names(path))]
+        return states[0]
+
+    def _note_as(self, name: str, path: Path) -> str:
         # A module stays loaded for the fits of other settings, which would not be heard to use it.
-        chosen = (
-            text for text in self._settings if text == path.stem or path.as_posix().endswith(f"/{text}")
-        )
-        named_by = frozenset(() if path.suffix == ".py" else chosen)
+        texts = () if path.suffix == ".py" else self._settings
+        named_by = frozenset(each for each in texts if each == path.stem or str(path).endswith(f"/{each}"))
+        stamp = _stamp(path)
         if (known := self._files.get(name)) is not None:
             known.named_by = known.named_by and named_by and known.named_by | named_by
             if known.stamp != stamp and path in self._updated:
@@ -164,16 +151,11 @@ class Recording:
             self._others[name] = self.workspace.state(name)
 
     def _note_named(self, strings: frozenset[str], folder: Path) -> None:
-        self._full_paths |= {
-            Path(text) for text in strings if Path(text).is_absolute() and Path(text).parts[1:]
-        }
+        self._full_paths |= {path for path in map(Path, strings) if path.is_absolute() and path.name}
         if any(text.endswith(_READ_UNHEARD) for text in strings):
             for path in files_named(strings, {folder, self.workspace.folder, self.workspace.cwd}):
-                if (
-                    path.suffix in _READ_UNHEARD
-                    and self._is_own(path)
-                    and not (path.parent / "store").is_dir()
-                ):
+                is_a_sweeps_output = (path.parent / "store").is_dir()
+                if path.suffix in _READ_UNHEARD and self._is_own(path) and not is_a_sweeps_output:
                     self._note(path)
 
     def _note_module(self, name: str, path: Path) -> None:
@@ -184,10 +166,20 @@ class Recording:
             shadowed = self.workspace.path(by_name := f"import:{name}") not in (None, path)
             self._others[by_name] = self.workspace.state(by_name) if shadowed else state
 
-    def _name(self, path: Path) -> str:
-        """A path that the code spells in full stays what it is when the project is copied."""
-        in_full = not self._full_paths.isdisjoint([path, *path.parents])
-        return f"full:{path.as_posix()}" if in_full else f"file:{self.workspace.name(path)}"
+    def _names(self, path: Path) -> list[str]:
+        """A path that the code spells in full stays what it is when the project is copied.
+
+        If the code spells only a folder above it, there is no telling, and both readings count.
+        """
+        full, relative = f"full:{path.as_posix()}", f"file:{self.workspace.name(path)}"
+        if path in self._full_paths:
+            return [full]
+        return [relative] if self._full_paths.isdisjoint(path.parents) else [relative, full]
+
+    def _is_a_childs_output(self, path: Path) -> bool:
+        if not (self._spawns and path.is_file()) or path.stat().st_ctime_ns < self._started:
+            return False
+        return not any(file.path == path and file.state for file in self._files.values())
 
     def _was_written(self, path: Path) -> bool:
         return bool(self._written) and not self._written.isdisjoint([path, *path.parents])
