@@ -1,10 +1,10 @@
-# Every learner that applies, tuned, against every behaviour. All cells meet the same payoff tables.
+# Every learner that applies, tuned, against every behaviour. Cells of one size meet the same payoff tables.
 name: arena
 seed: 0
 games:
   - &game
     family: matrix
-    players: 2
+    players: [2, 3]
     actions: 3
     episodes: 60
     repeats: 60

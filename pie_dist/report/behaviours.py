@@ -69,18 +69,15 @@ class ByBehaviour:
         text = self.medians.map(_two_decimals)
         sparse = (self.coverage < _WELL_COVERED).to_numpy()
         text = text.mask(sparse, text + self.coverage.map(" ({:.0%})".format))
-        table = self.records.assign(**{"worst case": lambda each: each["worst case"].map(_two_decimals)})
-        table[list(text.columns)] = text.to_numpy()
         note = f"Median {self.metric} over games, players and any other axes. A dash is no score, or not run."
         if sparse.any():
             note += (
                 " In brackets is the share of the fits that a learner could score, where others scored more."
             )
-        shown = table[["learner", "worst case", "worst with", *text.columns]]
-        # With spaces a long heading can wrap, and the table fits the page.
-        return Section(
-            "Learners by behaviour", [shown.rename(columns=lambda name: name.replace("=", " = ")), note]
-        )
+        worst = self.records[["learner", "worst case", "worst with"]]
+        worst = worst.assign(**{"worst case": worst["worst case"].map(_two_decimals)})
+        # Behaviours have the longer names, so they take the rows.
+        return Section("Learners by behaviour", [note, text.T.reset_index(names=" "), worst])
 
 
 def _two_decimals(value: float) -> str:

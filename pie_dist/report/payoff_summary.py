@@ -38,8 +38,8 @@ def verdict(result: Inference) -> str:
     learner = learners[0] if len(learners) == 1 else "The chosen learner"
     wins, unit = int(scored["beats_baselines"].sum()), "cases" if len(result.analyses) > 1 else "players"
     figures = (
-        f"Mean held-out NSCC is {scored['nscc'].mean():.2f}, against {scored['last_action'].mean():.2f} for "
-        f"repeating the last action and {scored['most_frequent'].mean():.2f} for the most frequent action."
+        f"Mean held-out NSCC is {scored['nscc'].mean():z.2f}, against {scored['last_action'].mean():z.2f} for "
+        f"repeating the last action and {scored['most_frequent'].mean():z.2f} for the most frequent action."
     )
     if wins:
         figures += _luck(result, scored)
@@ -55,7 +55,7 @@ def truth_sentences(result: Inference) -> list[str]:
     players = pd.concat([each.players for each in result.analyses])
     if "pcc_identified" in players and players["pcc_identified"].notna().any():
         median = players["pcc_identified"].median()
-        sentences.append(f"The median correlation with the true payoffs is {median:.2f}.")
+        sentences.append(f"The median correlation with the true payoffs is {median:z.2f}.")
     if counts := truth_counts(result.best_responses):
         sentences.append(
             "Of {best_responses:,} best responses, {right:,} are right. Of the {clear:,} whose interval "

@@ -76,13 +76,21 @@ def _cells_along(sweep: Sweep, axis: str) -> tuple[pd.Series, str]:
         value, learner = cells[axis], cells["learner"]
         # A learner that met one value only shows no trend.
         reach = value.groupby(learner).transform("nunique")
-        in_context = value.groupby([learner, sweep.described(others)]).transform("nunique")
+        context = _beside_behaviour(sweep, others) if axis == "behaviour" else sweep.described(others)
+        in_context = value.groupby([learner, context]).transform("nunique")
         widest = in_context.groupby(learner).transform("max")
         chosen = value.notna() & (in_context == widest) & (reach >= min(reach.max(), 2))
     seen = {name: _ordered(cells.loc[chosen, name]) for name in others}
     fixed = ", ".join(f"{name}={values[0]}" for name, values in seen.items() if len(values) == 1)
     pooled = ", ".join(name for name, values in seen.items() if len(values) > 1)
     return chosen, (f" At {fixed}." if fixed else "") + (f" Also varying: {pooled}." if pooled else "")
+
+
+def _beside_behaviour(sweep: Sweep, others: list[str]) -> pd.Series:
+    """Behaviours differ in their settings and defaults, so only a departure from a default sets a cell apart."""
+    departures = pd.Series(sweep.behaviours).str.findall(r" \w+=\S+").str.join("")
+    rest = [name for name in others if not departures.str.contains(f" {name}=", regex=False).any()]
+    return sweep.described(rest) + departures
 
 
 def _box_chart(sweep: Sweep, name: str, caption: str, axis: str, series: pd.Series) -> Chart:
@@ -125,7 +133,8 @@ def _draw_boxes(
         ticks = np.arange(len(values)) if axis else x
         labels = [str(each)[:24] for each in (values if axis else np.array(list(colours))[series])]
         crowded = (max(map(len, labels)) + 1) * len(labels) > 110 / n_columns
-        panel.set_xticks(ticks, labels, rotation=45 if crowded else 0, ha="right" if crowded else "center")
+        slant = 45 if len(labels) > 6 else 20
+        panel.set_xticks(ticks, labels, rotation=slant * crowded, ha="right" if crowded else "center")
         panel.set(xlabel=axis, ylabel=metric, xlim=(-0.5, len(values) - 0.5))
         panel.use_sticky_edges = False
         if metric in _ON_LOG_AXIS and low.min() > 0:
@@ -214,7 +223,8 @@ def _log_scale(panel: Axes, which: str) -> None:
     panel.set(**{f"{which}scale": "log"})
     axis = panel.xaxis if which == "x" else panel.yaxis
     low, high = axis.get_data_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=8))
+    subs = (1, 2, 5) if high < 100 * low else (1,)
+    axis.set_major_locator(LogLocator(subs=subs, numticks=6 if which == "x" else 8))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
     panel.minorticks_off()

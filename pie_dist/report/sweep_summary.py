@@ -116,7 +116,7 @@ def readable(summary: pd.DataFrame, n_built_in: int = len(METRICS)) -> pd.DataFr
         *(name for name in present if name not in METRICS),
         *{"fit_seconds"}.intersection(present),
     ]:
-        digits = _DIGITS.get(name, ".2f" if name in METRICS else ".3g")
+        digits = _DIGITS.get(name, "z.2f" if name in METRICS else ".3g")
         quartiles = summary[[f"{name}_median", f"{name}_q1", f"{name}_q3"]].to_numpy()
         table[name] = [
             "–" if np.isnan(mid) else f"{mid:{digits}} ({low:{digits}}, {high:{digits}})"

@@ -5,11 +5,13 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.stats import sem
 
 from pie_dist.report import ranking as ranking_module
 from pie_dist.report.behaviours import ByBehaviour
 from pie_dist.report.ranking import MAX_RIVAL_GROUPS, bootstrap_interval, rank
+from pie_dist.report.sweep_charts import box_charts
 from pie_dist.report.sweep_summary import Sweep
 from pie_dist.scoring.metrics import METRICS
 
@@ -149,4 +151,20 @@ def test_no_score_is_a_worst_case_but_not_having_run_is_not(tmp_path):
         table.sentence()
         == "0 has the best median nscc for 2 of 3 behaviours. Its worst case is 0.50, with b."
     )
-    assert table.section().blocks[0].iloc[2].tolist() == ["1", "–", "b", "0.80", "– (0%)", "0.90"]
+    _, medians, worst = table.section().blocks
+    assert medians["1"].tolist() == ["0.80", "– (0%)", "0.90"]
+    assert worst.iloc[2].tolist() == ["1", "–", "b"]
+
+
+def test_the_figure_by_behaviour_shows_each_at_its_own_defaults(tmp_path):
+    sweep = sweep_of_array(tmp_path, np.random.default_rng(0).random((1, 4, 5, 1)))
+    cells = sweep.cells.assign(
+        behaviour=["beliefs", "ewa", "foresight", "beliefs"], response=["best", "quantal", None, "quantal"]
+    )
+    labels = ["beliefs", "ewa", "foresight", "beliefs response=quantal"]
+    sweep = replace(sweep, cells=cells, axes=["behaviour", "response"], behaviours=labels)
+    figure = Figure()
+    next(box_charts(sweep)).draw(figure)
+    assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == labels[:3]
+    medians = sweep.fits.groupby("cell")["nscc"].median()
+    assert figure.axes[0].collections[1].get_offsets()[:, 1].tolist() == pytest.approx(medians[:3].tolist())
