@@ -7,7 +7,7 @@ games:
     players: [2, 3]
     actions: 3
     episodes: 60
-    repeats: 60
+    repeats: 50
     behaviour: [beliefs, ewa, regret_matching, foresight]
   - {<<: *game, behaviour: beliefs, noise: 0.2}
   - {<<: *game, behaviour: beliefs, response: quantal, habit: [0, 2]}
@@ -21,4 +21,4 @@ learners:
   sca: {epsilon: {tune: [0.3, 0.5, 0.8, 1]}, alpha: *discounts}
   cbs: {epsilon: {tune: [0.5, 0.9, 0.99]}, alpha: *discounts}
   icel: {C: {tune: [0.1, 1, 10, 100, 1000]}}
-tune: {folds: 3, games: 14}
+tune: {folds: 3, games: 10}
