@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pie_dist import check_family, check_learner
+from pie_dist import check_family
 from pie_dist.tracking.address import Tracking
 from tests.support import ROOT, pie
 from tests.sweeps import assert_logged_once, results
@@ -65,4 +65,5 @@ def test_the_examples_make_one_sweep(extending, tmp_path):
     assert table.query("behaviour == 'none'")["pcc_identified"].min() > 0.9
     assert table.groupby("cell")["worst_miss"].count().all()
     assert_logged_once(tmp_path / "out", Tracking.resolve(None).uri, ["worst_miss", "true_regret"])
-    check_learner(runpy.run_path(tmp_path / "mine.py")["Ridge"]())
+    conformance = "import mine, pie_dist; pie_dist.check_learner(mine.Ridge())"
+    subprocess.run([sys.executable, "-c", conformance], cwd=tmp_path, check=True)

@@ -15,8 +15,9 @@ def test_a_setting_too_large_for_a_numeric_column_becomes_text(tmp_path, values,
         for i, value in enumerate(values)
     ]
     with Store.writing(tmp_path) as store:
+        store.write_manifest(Manifest("test", {}, [], [], cells))
         for cell in cells:
             store.add("fits", cell.fits, [{"number": 0, "status": "ok"}])
         store.flush()
-        write_tables(store, Manifest("test", {}, [], [], cells), tmp_path)
+        write_tables(store, store.manifest(), tmp_path)
     assert pd.read_parquet(tmp_path / "results.parquet")["salt"].tolist() == written
