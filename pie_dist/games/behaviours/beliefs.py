@@ -37,10 +37,15 @@ class BeliefBased(Stepwise):
         from pie_dist.games.behaviours.kernels import play_by_attractions
 
         # Expected payoffs are linear in beliefs, so discounting the payoffs spares enumerating situations.
-        choice = self.choice(game, episodes, rng)
-        return play_by_attractions(game.terms, float(self.true_alpha), 1.0, choice, length, rng)
+        choice = self._choice(game, episodes, rng)
+        return play_by_attractions(game.terms, float(self.true_alpha), self._delta, choice, length, rng)
 
-    def choice(self, game: StageGame, episodes: int, rng: np.random.Generator) -> Choice:
+    @property
+    def _delta(self) -> float:
+        """The weight of what an action that was not played would have paid."""
+        return 1.0
+
+    def _choice(self, game: StageGame, episodes: int, rng: np.random.Generator) -> Choice:
         choice = self.softmax_choice(game, episodes, self.precision, rng)
         if self.response == "quantal":
             return choice

@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from pie_dist.arrays import Ints
 from pie_dist.games.behaviours.beliefs import BeliefBased
-from pie_dist.games.stage import StageGame
 from pie_dist.settings import NotNegative, Share
 
 
@@ -25,8 +21,6 @@ class ExperienceWeighted(BeliefBased):
     precision: NotNegative = 5.0
     true_delta: Share = 0.5
 
-    def play(self, game: StageGame, episodes: int, length: int, rng: np.random.Generator) -> Ints:
-        from pie_dist.games.behaviours.kernels import play_by_attractions
-
-        alpha, delta = float(self.true_alpha), float(self.true_delta)
-        return play_by_attractions(game.terms, alpha, delta, self.choice(game, episodes, rng), length, rng)
+    @property
+    def _delta(self) -> float:
+        return float(self.true_delta)

@@ -2,6 +2,7 @@
 
 Arrays of (episodes, players, actions) are as wide as the player with the most actions needs. The order
 of the random draws is fixed, even of those that go unused, since it decides which game a seed gives.
+Both loops spell out a step's three calls, because one more compiled call around them slows long episodes by half.
 """
 
 import math
