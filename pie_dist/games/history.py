@@ -5,7 +5,7 @@ the index of a combination of simultaneous actions, or `MISSING`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,6 +16,8 @@ from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import InputError, suggest
 
 MISSING = -1
+UNHASHED_AT_DEFAULT = {"unhashed_at_default": True}
+"""Metadata of a field that stored results may not know of, so that at its default it makes none stale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,9 @@ class History:
         independent: no step depends on an earlier one, so any steps may be held out.
         pooled: player 0 stands for all subjects of a symmetric game, and player 1 for the rest of their
             group. Only player 0 is learned, and its state holds none of its own moves.
+        pool: (steps, columns), what a rematched subject might have met: the share of each action at that
+            moment among all whom it ever meets, weighted by how often. NaN where none has a known move, and
+            None unless subjects are rematched.
     """
 
     players: tuple[Player, ...]
@@ -75,6 +80,7 @@ class History:
     features: Floats | None = None
     independent: bool = False
     pooled: bool = False
+    pool: Floats | None = field(default=None, metadata=UNHASHED_AT_DEFAULT)
 
     @classmethod
     def from_moves(
@@ -130,6 +136,6 @@ class History:
     def take(self, steps: ArrayLike) -> Self:
         """These steps, by number or by a mask, in the order given and with any repeats."""
         rows = np.arange(len(self))[np.asarray(steps, dtype=None if np.size(steps) else int)]
-        by_step = ("moves", "episode", "clock", "environment", "given", "rates")
+        by_step = ("moves", "episode", "clock", "environment", "given", "rates", "pool")
         present = {name: array for name in by_step if (array := getattr(self, name)) is not None}
         return replace(self, **{name: rows_of(array, rows) for name, array in present.items()})  # type: ignore[arg-type]

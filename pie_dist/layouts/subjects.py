@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pie_dist.arrays import Ints
+from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import InputError
 from pie_dist.games.history import MISSING, History, Player
 from pie_dist.layouts import variables
@@ -14,6 +14,8 @@ from pie_dist.tables.table import Table
 OTHERS = "others"
 # With more rows than this in groups of another size, the table mixes games and has not just lost rows.
 _MAX_ODD_SHARE = 0.2
+_FIXED = "Groups are in effect fixed: a subject mostly meets the same others."
+_REMATCHED = "Subjects are rematched: whom a subject meets keeps changing."
 
 
 class Subjects:
@@ -23,11 +25,14 @@ class Subjects:
         columns = table.columns(table.split(options.action, "+"), "action")
         self.actions = variables.moves(columns, options)
         self.player = Player("+".join(column.name for column in columns), self.actions.names)
-        self.timeline = Timeline.of(table, options, table.columns(options.subject, "subject"))
+        subject = table.columns(options.subject, "subject")
+        self.subject = combined([identities(column) for column in subject], len(table))
+        self.timeline = Timeline.of(table, options, subject)
         self.groups = table.columns(options.group, "group")
-        meeting = [*self.groups, *table.columns(options.episode, "episode")]
-        moments = [np.unique(time, return_inverse=True)[1] for time in self.timeline.times]
-        self.meeting = combined([identities(column) for column in meeting] + moments, len(table))
+        episodes = [identities(column) for column in table.columns(options.episode, "episode")]
+        times = [np.unique(time, return_inverse=True)[1] for time in self.timeline.times]
+        self.moment = combined(episodes + times, len(table))
+        self.meeting = combined([*map(identities, self.groups), self.moment], len(table))
         self.environment, self.environment_names = variables.environment(table, options)
         self.prefix = options.prefix
 
@@ -39,6 +44,7 @@ class Subjects:
         meeting = combined([self.meeting[steps.rows]], len(own))
         size = self._group_size(steps, meeting)
         others, profiles = self._others(own, meeting, size)
+        pool = self._pool(steps, own, meeting)
         history = History(
             (self.player, Player(OTHERS, profiles)),
             np.column_stack([own, others]),
@@ -47,10 +53,27 @@ class Subjects:
             None if self.environment is None else self.environment[steps.rows],
             self.environment_names,
             pooled=True,
+            pool=pool,
         )
-        notes = [f"Subjects meet in groups of {size}.", *steps.gap_notes()]
+        notes = [
+            f"Subjects meet in groups of {size}.",
+            _FIXED if pool is None else _REMATCHED,
+            *steps.gap_notes(),
+        ]
         notes += variables.missing_notes(self.player.name, own) + variables.missing_notes(OTHERS, others)
         return history, notes
+
+    def _pool(self, steps: Steps, own: Ints, meeting: Ints) -> Floats | None:
+        from pie_dist.layouts.matching import Rematching, shares
+
+        rematching = Rematching.of(combined([self.subject[steps.rows]], len(own)), meeting)
+        if rematching is None:
+            return None
+        # Without times, subjects' first rows are one moment, their second rows the next, and so on.
+        moment = combined(
+            [self.moment[steps.rows], *([] if self.timeline.times else [steps.clock])], len(own)
+        )
+        return shares(rematching.weights(moment, own, len(self.actions.names)))
 
     def _group_size(self, steps: Steps, meeting: Ints) -> int:
         p, column = self.prefix, self.groups[-1]
