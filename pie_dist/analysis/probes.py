@@ -13,7 +13,7 @@ from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.games.history import MISSING, History
 from pie_dist.games.states.base import Given, States
 from pie_dist.games.states.discounted import Beliefs, history_columns
-from pie_dist.games.states.situations import describe, situations_met
+from pie_dist.games.states.situations import describe, responded_to, situations_met
 
 MAX_SITUATIONS = 1024
 """A larger payoff table is cut down to the situations that were met most often."""
@@ -72,8 +72,9 @@ def probes(rows: States, linear: bool) -> Probes:
 
 def _situations(history: History, player: int) -> tuple[Ints, Ints]:
     """The others' joint moves to report on, and how often the player could respond to each."""
-    met, index = situations_met(history, player, np.arange(len(history)))
-    answered = index[:-1][~history.starts[1:]]
+    steps = np.arange(len(history))
+    met, index = situations_met(history, player, steps)
+    answered = index[responded_to(history, player, steps)]
     counts = np.bincount(answered[answered >= 0], minlength=len(met) + 1)[:-1]
     others = [who for i, who in enumerate(history.players) if i != player]
     shape = [len(who.actions) for who in others]

@@ -20,11 +20,17 @@ def infer(
     actor: Annotated[str | None, column("Who acted, in a table with a row for each event.")] = None,
     subject: Annotated[Texts, columns("Who decided, in a table of rematched subjects.")] = None,
     group: Annotated[Texts, columns("What the subjects who met each other share.")] = None,
+    role: Annotated[
+        str | None, column("The subject's role in its group. Each role gets its payoffs.")
+    ] = None,
     action: Annotated[Texts, columns("What the actor or subject did.")] = None,
     target: Annotated[str | None, column("Count only the events whose target is a player.")] = None,
     time: tables.Time = None,
     period: Annotated[
         str | None, Option(help="One step: hour, day, week, month, quarter, year, or a number.")
+    ] = None,
+    order: Annotated[
+        Texts, Option(metavar="A,B", help="Players or roles who move in turn; later ones see earlier moves.")
     ] = None,
     episode: Annotated[Texts, columns("What tells separate runs of the game apart.")] = None,
     environment: Annotated[Texts, columns("Variables that the players respond to.")] = None,

@@ -51,11 +51,15 @@ class Game:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The game of the rows that share the values in `by`, with notes on how they were read."""
+    """The game of the rows that share the values in `by`, with notes on how they were read.
+
+    Subjects in roles give a group for each role, one after another. `role` then names the last key of `by`.
+    """
 
     by: dict[str, str | int | float]
     game: Game
     notes: tuple[str, ...] = ()
+    role: str | None = None
 
 
 class Family(Protocol):

@@ -62,11 +62,14 @@ class History:
         features: (players, actions of player 0, …, actions of the last player, features), the outcome
             features of each joint action.
         independent: no step depends on an earlier one, so any steps may be held out.
-        pooled: player 0 stands for all subjects of a symmetric game, and player 1 for the rest of their
-            group. Only player 0 is learned, and its state holds none of its own moves.
+        pooled: player 0 stands for all subjects, or all in one role, and the other players for the rest of
+            their group, one for each role in it. Only player 0 is learned, and its state holds none of its
+            own moves.
         pool: (steps, columns), what a rematched subject might have met: the share of each action at that
-            moment among all whom it ever meets, weighted by how often. NaN where none has a known move, and
-            None unless subjects are rematched.
+            moment among all whom it ever meets, weighted by how often. Each other player has a block, with a
+            column for each action of its role. NaN where none has a known move, and None unless subjects
+            are rematched.
+        order: each player's turn within a step, from 0. Empty if all move at once.
     """
 
     players: tuple[Player, ...]
@@ -81,6 +84,7 @@ class History:
     independent: bool = False
     pooled: bool = False
     pool: Floats | None = field(default=None, metadata=UNHASHED_AT_DEFAULT)
+    order: tuple[int, ...] = field(default=(), metadata=UNHASHED_AT_DEFAULT)
 
     @classmethod
     def from_moves(
@@ -115,6 +119,18 @@ class History:
     def starts(self) -> Flags:
         """(steps,): whether each step is the first of its episode."""
         return np.diff(self.episode, prepend=self.episode[:1] - 1) != 0
+
+    def sees(self, player: int) -> Flags:
+        """(players,): whose move of the same step `player` knows when it moves."""
+        turns = np.array(self.order or [0] * len(self.players))
+        return turns < turns[player]
+
+    def sees_all(self, player: int) -> bool:
+        """Whether `player` moves alone and last, and so knows the situation that it is in."""
+        return 0 < int(self.sees(player).sum()) == len(self.players) - 1
+
+    def sees_only_some(self, player: int) -> bool:
+        return bool(self.sees(player).any()) and not self.sees_all(player)
 
     def index(self, player: int | str) -> int:
         """The position of a player given by name or position."""

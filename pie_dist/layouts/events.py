@@ -10,6 +10,7 @@ from pie_dist.layouts import variables
 from pie_dist.layouts.options import HistoryOptions
 from pie_dist.layouts.selection import combined
 from pie_dist.layouts.timeline import Steps, Timeline
+from pie_dist.layouts.turns import Turns
 from pie_dist.tables.spelling import fold
 from pie_dist.tables.table import Table
 
@@ -35,6 +36,7 @@ class Events:
             self.targets = np.array([*as_actors, MISSING])[targets.codes]
         self.environment, self.environment_names = variables.environment(table, options)
         self.timeline = Timeline.of(table, options)
+        self.turns = Turns(options, self.actors.names)
         self.options, self.source = options, table.origin.name
 
     def history(self, rows: Ints) -> tuple[History, list[str]]:
@@ -65,7 +67,8 @@ class Events:
             notes += events.gap_notes()
         environment = None if self.environment is None else _means(self.environment[events.rows], step)
         joint = np.column_stack(moves)
-        return History(tuple(players), joint, episode, clock, environment, self.environment_names), notes
+        history = History(tuple(players), joint, episode, clock, environment, self.environment_names)
+        return self.turns.applied(history), notes
 
     def _counted(self, rows: Ints, actors: Ints) -> tuple[Flags, list[str]]:
         if len(actors) > MAX_ACTORS:

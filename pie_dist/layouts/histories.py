@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pie_dist.errors import InputError
+from pie_dist.errors import InputError, brief, suggest
 from pie_dist.games.game import Game, Group, StateName
 from pie_dist.games.history import History
 from pie_dist.layouts.events import Events
@@ -15,37 +15,62 @@ from pie_dist.layouts.players import PlayerColumns
 from pie_dist.layouts.selection import chosen_rows, grouping, in_group
 from pie_dist.layouts.subjects import Subjects
 from pie_dist.layouts.truth import TruthTable
+from pie_dist.layouts.turns import turn_notes
 from pie_dist.tables.formats import Source
+from pie_dist.tables.spelling import fold
 
 MAX_BELIEFS = 64
 """With more joint moves of the others than this, the state defaults to `history`."""
 
 
-def read_history(source: Source, **options: Any) -> History:
+def read_history(source: Source, *, as_role: object = None, **options: Any) -> History:
     """The history in a file or DataFrame. The options are those of `pie infer` that describe the table.
+
+    With `role`, each role has a history of its own, and `as_role` says whose is wanted.
 
     >>> read_history("plays.csv", players=["us", "them"], time="round", episode="pair")
     """
     if options.get("by"):
         raise InputError("by: read_history gives one history. Choose a group with where, or call infer.")
-    return read_groups(source, HistoryOptions.checked(options))[0].game.history
+    if as_role is not None and not options.get("role"):
+        raise InputError("role is missing: as_role needs it. Name the column of the subjects' roles.")
+    histories = [group.game.history for group in read_groups(source, HistoryOptions.checked(options))]
+    if as_role is None and len(histories) == 1:
+        return histories[0]
+    names = [history.players[0].name for history in histories]
+    if as_role is None:
+        raise InputError(
+            f"role: read_history gives one history, and each role has its own: {', '.join(names)}. "
+            f"Choose one, as with as_role='{names[0]}', or call infer."
+        )
+    for name, history in zip(names, histories, strict=True):
+        if fold(name) == fold(str(as_role)):
+            return history
+    raise InputError(f"as_role: there is no role {brief(as_role)}. {suggest(as_role, names)}")
 
 
 def read_groups(source: Source, options: HistoryOptions, truth: Source | None = None) -> list[Group]:
-    """A game for each combination of the `by` columns, in the order of their values."""
+    """A game for each combination of the `by` columns, and within it each role, in the order of their values."""
     table = chosen_rows(source, options, options.columns)
     # Labels and bins come from the whole table, so that its groups can be compared.
     layout = (PlayerColumns if options.players else Events if options.actor else Subjects)(table, options)
     by = grouping(table, options.by)
-    payoffs = None if truth is None else TruthTable(truth, list(by.keys[0]), options.prefix)
+    role = table.column(options.role, "role").name if options.role else None
+    payoffs = None if truth is None else TruthTable(truth, list(by.keys[0]), options.prefix, role)
     groups = []
     for key, rows in by:
         with in_group(key):
-            history, notes = layout.history(rows)
-        game = Game(history, options.state or _default_state(history))
-        if payoffs is not None:
-            game = replace(game, truth=payoffs.of(key, game))
-        groups.append(Group(key, game, (*table.origin.notes, *notes, *_environment_notes(history))))
+            parts = (
+                list(layout.histories(rows))
+                if isinstance(layout, Subjects)
+                else [({}, *layout.history(rows))]
+            )
+        for of_role, history, notes in parts:
+            game = Game(history, options.state or _default_state(history))
+            if payoffs is not None:
+                game = replace(game, truth=payoffs.of(key | of_role, game))
+            notes = [*table.origin.notes, *notes, *turn_notes(history), *_environment_notes(history)]
+            groups.append(Group(key | of_role, game, tuple(notes), role))
     return groups
 
 
@@ -55,8 +80,10 @@ def _default_state(history: History) -> StateName:
         return "given"
     if history.environment_names or any(player.simultaneous for player in history.players):
         return "history"
+    if any(map(history.sees_only_some, history.learned)):
+        return "history"
     counts = [len(player.actions) for player in history.players]
-    n_situations = counts[1] if history.pooled else math.prod(counts) // min(counts)
+    n_situations = math.prod(counts[1:]) if history.pooled else math.prod(counts) // min(counts)
     return "beliefs" if n_situations <= MAX_BELIEFS else "history"
 
 

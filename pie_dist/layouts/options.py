@@ -136,9 +136,11 @@ class HistoryOptions(TableOptions):
     players: Names = option(_players, (), names_columns=True)
     subject: Names = option(texts, (), names_columns=True)
     group: Names = option(texts, (), names_columns=True)
+    role: str | None = option(text, names_columns=True)
     action: Names = option(texts, (), names_columns=True)
     target: str | None = option(text, names_columns=True)
     period: str | int | None = option(_period)
+    order: tuple[str, ...] = option(texts, ())
     episode: Names = option(texts, (), names_columns=True)
     environment: Names = option(texts, (), names_columns=True)
     given: Names = option(texts, (), names_columns=True)
@@ -169,12 +171,30 @@ class HistoryOptions(TableOptions):
             raise InputError(f"{p}state: 'given' needs the state's columns. Name them with {p}given.")
         if self.state == "beliefs" and self.environment:
             raise InputError(f"{p}state: beliefs have no place for environment variables. Use 'history'.")
+        if self.order:
+            self._check_order()
+
+    def _check_order(self) -> None:
+        p = self.prefix
+        if self.subject and not self.role:
+            raise InputError(
+                f"{p}role is missing: with {p}subject, {p}order names the roles that move in turn."
+            )
+        if self.actor and self.period:
+            raise InputError(
+                f"{p}order does not go with {p}actor and {p}period, since a period's events come in any order. "
+                f"Leave out {p}order, or number the rounds in {p}time and leave out {p}period."
+            )
+        if self.given:
+            raise InputError(
+                f"{p}given is the whole state. Leave out {p}order, and give the moves seen in it."
+            )
 
 
 # For each layout, the options that it needs and those that it has no use for.
 _LAYOUTS = {
-    "players": ((), ("action", "target", "group")),
-    "actor": (("action", "time"), ("group", "given")),
+    "players": ((), ("action", "target", "group", "role")),
+    "actor": (("action", "time"), ("group", "role", "given")),
     "subject": (("group", "action"), ("target", "given")),
 }
 

@@ -8,6 +8,7 @@ from pie_dist.games.history import MISSING, History, Player
 from pie_dist.layouts import variables
 from pie_dist.layouts.options import HistoryOptions
 from pie_dist.layouts.timeline import Timeline
+from pie_dist.layouts.turns import Turns
 from pie_dist.tables.column import Column
 from pie_dist.tables.table import Table
 
@@ -24,6 +25,7 @@ class PlayerColumns:
         actions = [column.name for each in columns.values() for column in each]
         self.given = variables.given_states(table, options, actions)
         self.timeline = Timeline.of(table, options)
+        self.turns = Turns(options, list(columns))
         self.options = options
 
     def history(self, rows: Ints) -> tuple[History, list[str]]:
@@ -48,7 +50,7 @@ class PlayerColumns:
                     f"Every move of {player.name} is missing. Leave out the player, or these rows with {p}where."
                 )
             notes += variables.missing_notes(player.name, moves)
-        return history, notes
+        return self.turns.applied(history), notes
 
 
 def _columns_by_player(table: Table, options: HistoryOptions) -> dict[str, list[Column]]:

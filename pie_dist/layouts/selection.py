@@ -46,9 +46,9 @@ def chosen_rows(source: Source, options: TableOptions, columns: Sequence[str] = 
     return table
 
 
-def grouping(table: Table, by: Sequence[str]) -> Grouping:
+def grouping(table: Table, by: Sequence[str], option: str = "by") -> Grouping:
     """The groups of rows that share their values in the columns `by`: one group if there are none."""
-    columns = table.columns(by, "by")
+    columns = table.columns(by, option)
     labels = [complete_labels(column) for column in columns]
     codes = combined([each.codes for each in labels], len(table))
     first = np.zeros(codes.max() + 1, dtype=int)

@@ -34,6 +34,12 @@ class Steps:
         """Whether each row has the episode and time of the row before it."""
         return np.append(False, (np.diff(self.episode) == 0) & (np.diff(self.clock) == 0))
 
+    def among(self, kept: Flags) -> "Steps":
+        """The rows that are `kept`. Those left out become gaps."""
+        starts = np.diff(self.episode[kept], prepend=-1) != 0
+        episode, clock = np.cumsum(starts) - 1, self.clock[kept]
+        return Steps(self.rows[kept], episode, clock - clock[starts][episode])
+
     def gap_notes(self) -> list[str]:
         jumps = np.diff(self.clock)[np.diff(self.episode) == 0]
         if not (jumps > 1).any():

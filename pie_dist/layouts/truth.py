@@ -44,10 +44,11 @@ class ListedPayoffs:
 class TruthTable:
     """The true payoffs of every group. A table without the `by` columns serves all groups alike."""
 
-    def __init__(self, source: Source, by: Sequence[str], prefix: str) -> None:
+    def __init__(self, source: Source, by: Sequence[str], prefix: str, role: str | None = None) -> None:
         self.table = read_table(source, [*_LONG, *by], prefix=prefix)
         self.field = f"{prefix}truth: {self.table.origin.name}"
-        self.by = [name for name in by if name in self.table]
+        self.by = [name for name in (*by, role) if name is not None and name in self.table]
+        self.has_roles = role is not None
         groups = grouping(self.table, self.by)
         self.groups = {_folded(key.values()): groups.codes == i for i, key in enumerate(groups.keys)}
 
@@ -56,7 +57,7 @@ class TruthTable:
         rows = self.groups.get(_folded(key[name] for name in self.by))
         if rows is None:
             raise InputError(f"{self.field} has no row for {describe_group(key)}. Add its payoffs.")
-        entries = _entries(self.table.filter(rows), history)
+        entries = _entries(self.table.filter(rows), history, self.has_roles)
         if history.given is not None:
             features = [f"x{j + 1}" for j in range(history.given.shape[1])]
             vectors = [self._payoffs(entries, history, i, features) for i in history.learned]
@@ -102,8 +103,28 @@ def _is_long(table: Table) -> bool:
     return all(name in table for name in _LONG)
 
 
-def _entries(table: Table, history: History) -> dict[Entry, float]:
-    return _long(table, history) if _is_long(table) else _wide(table, history)
+def _entries(table: Table, history: History, has_roles: bool = False) -> dict[Entry, float]:
+    if _is_long(table):
+        return _long(table, history)
+    return _wide(
+        table, history, _places_of_roles(table, history) if has_roles else range(len(history.players))
+    )
+
+
+def _places_of_roles(table: Table, history: History) -> list[int]:
+    """Where each player's action stands in a wide table's headings.
+
+    Roles have no order of their own, so the headings must name them.
+    """
+    names = [who.name for who in history.players]
+    listed = [_position(who.name, names) for who in _wide_players(table)]
+    if sorted(listed) != list(range(len(names))):
+        raise InputError(
+            f"{table.origin.prefix}truth: the headings of {table.origin.name} do not say which player has "
+            f"which role. End each with the role that is paid ({', '.join(names)}), or use the columns "
+            "player, action, situation and payoff."
+        )
+    return [listed.index(player) for player in range(len(names))]
 
 
 def _look_up(
@@ -157,7 +178,8 @@ def _long(table: Table, history: History) -> dict[Entry, float]:
     if "situation" in table:
         situations = _texts(table, "situation")
     else:
-        others = {fold(who.name): _texts(table, who.name) for who in history.players}
+        in_situations = history.players[1:] if history.pooled else history.players
+        others = {fold(who.name): _texts(table, who.name) for who in in_situations}
         situations = [
             " & ".join(f"{name}={moves[row]}" for name, moves in others.items() if name != player)
             for row, player in enumerate(players)
@@ -165,15 +187,20 @@ def _long(table: Table, history: History) -> dict[Entry, float]:
     column = table.column("payoff", "truth")
     entries: dict[Entry, float] = {}
     payoffs = column.numbers()
-    for row in np.flatnonzero(~np.isnan(payoffs)).tolist():
+    # Another role's rows are for its own history, whose situations have other players.
+    learned = np.isin(players, _folded(history.players[i].name for i in history.learned))
+    for row in np.flatnonzero(learned & ~np.isnan(payoffs)).tolist():
         entry = (players[row], actions[row], _situation_key(situations[row]))
         if entries.setdefault(entry, payoffs[row]) != payoffs[row]:
             raise column.error(row, "an earlier row gives this player, action and situation another payoff.")
     return entries
 
 
-def _wide(table: Table, history: History) -> dict[Entry, float]:
-    """A column such as `r1_c2_p1` names each player's action and then the player who is paid."""
+def _wide(table: Table, history: History, places: Sequence[int]) -> dict[Entry, float]:
+    """A column such as `r1_c2_p1` names each player's action and then the player who is paid.
+
+    `places` says where each player's action stands in it.
+    """
     names = [who.name for who in history.players]
     entries = {}
     for heading in table.names:
@@ -182,7 +209,9 @@ def _wide(table: Table, history: History) -> dict[Entry, float]:
             i = _position(paid, [f"p{k + 1}" for k in range(len(names))])
         if len(moves) != len(names) or i == MISSING:
             continue
-        joint = np.array([_position(m, who.actions) for m, who in zip(moves, history.players, strict=True)])
+        joint = np.array(
+            [_position(moves[k], who.actions) for k, who in zip(places, history.players, strict=True)]
+        )
         if MISSING not in joint:
             own = _folded([names[i], history.players[i].actions[joint[i]]])
             entry = (*own, _situation_key(describe(history, i, joint)))

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pie_dist.arrays import Flags, Floats, Ints
-from pie_dist.errors import InputError
+from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import History
 from pie_dist.settings import check_settings, defaults_of
 
@@ -217,6 +217,14 @@ class ShardedLearner(JointLearner):
 
     def fit_history(self, history: History) -> Self:
         return self.join(history, [self.fit_player(history, player) for player in history.learned])
+
+
+def refuse_turns(history: History, method: str) -> None:
+    """For a method whose players all move at once."""
+    if any(history.order):
+        raise Inapplicable(
+            f"{method} needs players who move at once, and these move in turn. Use Logit or SVM."
+        )
 
 
 def constant_play_message(n_steps: int) -> str:

@@ -1,4 +1,7 @@
-"""States that discount the past. They use earlier steps of the episode only, so its first step gives no row."""
+"""States that discount the past, which an episode's first step lacks.
+
+Where players move in turn, an earlier mover's move of this very step takes the place of its past.
+"""
 
 from dataclasses import dataclass
 
@@ -6,7 +9,7 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import Inapplicable
-from pie_dist.games.history import History
+from pie_dist.games.history import MISSING, History
 from pie_dist.games.states.base import DEFAULT_ALPHA, OverSituations, State, States, empty_states
 from pie_dist.games.states.situations import situations_met
 from pie_dist.settings import Share
@@ -17,7 +20,11 @@ class Discounted(State):
     alpha: Share = DEFAULT_ALPHA
 
     def _known(self, history: History, player: int) -> Flags:
-        return ~history.starts
+        seen = (history.moves[:, history.sees(player)] != MISSING).all(axis=1)
+        return seen & ~history.starts if self._needs_past(history, player) else seen
+
+    def _needs_past(self, history: History, player: int) -> bool:
+        return not history.sees_all(player)
 
     def _fill(self, out: Floats, history: History, codes: Ints, columns: Ints, steps: Ints) -> None:
         from pie_dist.games.states.discounting import discounted_means
@@ -29,15 +36,24 @@ class Discounted(State):
 
 
 class Beliefs(Discounted, OverSituations):
-    """The discounted distribution of the others' joint moves."""
+    """The discounted distribution of the others' joint moves, or the present one for a player who sees it."""
 
     def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
         if history.environment_names:
             raise Inapplicable("Beliefs have no place for environment variables. Use the state 'history'.")
+        if history.sees_only_some(player):
+            raise Inapplicable(
+                f"Beliefs are about all the others at once, and {history.players[player].name} sees only some "
+                "of them move first. Use the state 'history'."
+            )
         situations, index = situations_met(history, player, train)
         X = empty_states(len(steps), len(situations), "Use the state 'history', or fewer players or actions.")
         # A situation met only in held-out steps takes its share of the belief, but has no column.
-        self._fill(X, history, index, np.append(np.arange(len(situations)), -1)[:, None], steps)
+        if history.sees_all(player):
+            met = np.flatnonzero(index[steps] < len(situations))
+            X[met, index[steps[met]]] = 1.0
+        else:
+            self._fill(X, history, index, np.append(np.arange(len(situations)), -1)[:, None], steps)
         return States(history, player, self, X, steps, situations)
 
 
@@ -56,9 +72,13 @@ class WeightedHistory(Discounted):
         return settled
 
     def _known(self, history: History, player: int) -> Flags:
+        known = super()._known(history, player)
         if history.environment is None:
-            return ~history.starts
-        return ~history.starts & ~np.isnan(_last_seen(history, history.environment)).any(axis=1)
+            return known
+        return known & ~np.isnan(_last_seen(history, history.environment)).any(axis=1)
+
+    def _needs_past(self, history: History, player: int) -> bool:
+        return super()._needs_past(history, player) or player in history_columns(history)
 
     def _rows(self, history: History, player: int, steps: Ints, train: Ints) -> States:
         blocks = history_columns(history)
@@ -67,6 +87,9 @@ class WeightedHistory(Discounted):
         X = empty_states(len(steps), n_features, "Use fewer steps or actions.")
         for i, block in blocks.items():
             taken = history.players[i].taken
+            if history.sees(player)[i]:
+                X[:, block] = taken[history.moves[steps, i]]
+                continue
             columns = np.sort(np.where(taken, np.arange(taken.shape[1]), -1), axis=1)
             width = max(taken.sum(axis=1).max(), 1)
             self._fill(X[:, block], history, history.moves[:, i], columns[:, -width:], steps)

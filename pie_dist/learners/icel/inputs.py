@@ -10,7 +10,7 @@ from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import MISSING, History
 from pie_dist.games.switches import count_switches
-from pie_dist.learners.base import as_table
+from pie_dist.learners.base import as_table, refuse_turns
 
 MAX_REGRETS = 3000
 MAX_GAINS = 30_000_000
@@ -18,6 +18,7 @@ MAX_GAINS = 30_000_000
 
 
 def check_applies(history: History) -> None:
+    refuse_turns(history, "ICEL")
     if history.given is not None or history.environment_names:
         extra = "environment variables" if history.given is None else "given states"
         raise Inapplicable(f"ICEL learns from joint actions alone, and has no place for {extra}.")

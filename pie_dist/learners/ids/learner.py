@@ -14,7 +14,7 @@ from pie_dist.errors import Inapplicable, InputError
 from pie_dist.games.history import History
 from pie_dist.games.ids.game import RiskGame, distinct_profiles
 from pie_dist.games.ids.mixture import Mixture
-from pie_dist.learners.base import ShardedLearner, as_table
+from pie_dist.learners.base import ShardedLearner, as_table, refuse_turns
 from pie_dist.settings import NotNegative
 
 if TYPE_CHECKING:
@@ -182,6 +182,7 @@ def _fault(mixture: Mixture, rates: Floats) -> str:
 
 
 def _rates(history: History) -> Floats:
+    refuse_turns(history, "α-IDS")
     if history.rates is None:
         raise Inapplicable("α-IDS needs each player's rate of investing, and these data hold only moves.")
     return history.rates
