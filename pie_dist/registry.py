@@ -46,7 +46,7 @@ BUILT_IN = {
 }
 
 # A revision goes up only when results change, so a release that leaves the numbers alone makes nothing stale.
-REVISIONS = {"ICEL": 2, "truth": 2}
+REVISIONS = {"SCA": 2, "CBS": 2, "ICEL": 2, "truth": 2}
 """Those above 1, by class. `scoring` is the states, splits and metrics, and `truth` the metrics that need one."""
 
 

@@ -130,7 +130,10 @@ class _FittedPlayer(Fitted):
 
     def draws(self) -> Floats | None:
         samples = getattr(self.learner, "samples_", None)
-        return None if samples is None else self._spread(np.concatenate(samples).mT, np.nan).mT
+        # Draws have no place for an intercept, and would be wrong without theirs.
+        if samples is None or np.any(getattr(self.learner, "intercept_samples_", 0)):
+            return None
+        return self._spread(np.concatenate(samples).mT, np.nan).mT
 
     def report(self, steps: Ints) -> Mapping[str, float]:
         return getattr(self.learner, "diagnostics_", {})

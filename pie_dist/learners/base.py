@@ -137,7 +137,10 @@ class PlayerLearner(Learner, ABC):
         return self
 
     def payoffs(self, X: ArrayLike) -> Floats:
-        """(steps, actions): each action's payoff in each state; NaN where it is not identified."""
+        """(steps, actions): each action's payoff in each state; NaN where it is not identified.
+
+        Simultaneous actions are measured against not acting, which pays 0.
+        """
         self._check_against_fit(X)
         X = _as_states(X)
         if X.shape[1] != self.n_features_in_:
@@ -157,7 +160,7 @@ class PlayerLearner(Learner, ABC):
         elif np.isnan(payoffs).all():
             raise InputError(f"This fit has no payoffs to predict from. {self.message_}")
         elif self.simultaneous_:
-            taken = self._worth_taking(payoffs)
+            taken = payoffs > 0
         else:
             taken = np.eye(len(self.classes_), dtype=bool)[np.nanargmax(payoffs, axis=1)]
         return taken.astype(int) if self._predicts_matrix else self.classes_[taken.argmax(axis=1)]
@@ -173,10 +176,6 @@ class PlayerLearner(Learner, ABC):
 
     def _payoffs(self, X: Floats) -> Floats:
         return X @ self.coef_.T + self.intercept_
-
-    def _worth_taking(self, payoffs: Floats) -> Flags:
-        """Which simultaneous actions to predict."""
-        return payoffs > 0
 
     def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import ClassifierTags, Tags, TargetTags

@@ -11,8 +11,6 @@ from pie_dist.tables.guard import file_digest
 # Format 1 knew code by a hash of its source. Keeping these keeps its results current until a revision goes up.
 _IN_FORMAT_1 = {
     ("SVM", 1, 1): "9e8d713bb6c3428d2b28",
-    ("SCA", 1, 1): "91c79912d70debf750cb",
-    ("CBS", 1, 1): "c2dc284514160d0e8c99",
     ("Logit", 1, 1): "7f6dc1f97f8bff7266ac",
     ("IDS", 1, 1): "1cad9d6f0d63da9d08ce",
     ("LastAction", 1, 1): "7c90174d095c25149cd3",

@@ -81,12 +81,13 @@ def test_it_recovers_payoffs_from_noise_free_play():
     assert np.median([pcc_identified(true, coef) for coef, true in fits]) >= 0.95
 
 
-def test_each_simultaneous_action_taken_beats_each_left():
+def test_each_simultaneous_action_taken_beats_inaction_which_beats_each_left():
     rng = np.random.default_rng(2)
     X = rng.random((200, 3))
     Y = X.mean(axis=1, keepdims=True) < X
     model = CBS(epsilon=1, random_state=0).fit(X, Y)
-    assert are_rational(model.samples_, X, Y, 1)
+    payoffs = X @ model.samples_.mT + model.intercept_samples_[..., None, :]
+    assert ((payoffs > 0) == Y).all()
     assert model.score(X, Y) > 0.9
 
 

@@ -25,10 +25,12 @@ def test_objective_is_cvxpys(case, monkeypatch, rng):
         model, program = SCA(epsilon, margin).fit(X, y), (X, choices(y), epsilon, margin)
         optimum = sca_objective(*program, sca_program(*program).solve().coef)
         assert model.status_ == "ok"
-        assert sca_objective(*program, model.coef_) == pytest.approx(optimum, rel=1e-4, abs=1e-6)
-        assert not model.coef_.min(axis=0).any()
-        assert model.coef_.max() <= 1
-        assert not model.intercept_.any()
+        # A fit on simultaneous actions adds inaction to the program, so the solver is asked directly.
+        coef = model.solve_constraints(X, choices(y)).coef if model.simultaneous_ else model.coef_
+        assert sca_objective(*program, coef) == pytest.approx(optimum, rel=1e-4, abs=1e-6)
+        assert not coef.min(axis=0).any()
+        assert coef.max() <= 1
+        assert model.intercept_.any() == model.simultaneous_
 
 
 def test_objective_is_that_of_the_program_written_row_by_row(rng):
@@ -80,7 +82,7 @@ def test_cvxpy_solves_a_fit_that_does_not_converge(monkeypatch, rng):
     [
         (-np.ones((4, 2)), np.arange(4) % 2, "not negative"),
         (np.ones((4, 5001)), np.arange(4) % 2, "10,002 actions × features; the limit is 10,000"),
-        (np.ones((2001, 1)), np.arange(2001)[:, None] % 2 == np.arange(200) % 2, "20,010,000 constraints"),
+        (np.ones((1001, 1)), np.arange(1001)[:, None] % 2 == np.arange(200) % 2, "20,220,200 constraints"),
     ],
 )
 def test_data_that_it_cannot_take_are_refused_with_the_reason(X, y, reason):

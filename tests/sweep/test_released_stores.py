@@ -47,7 +47,11 @@ def test_results_whose_numbers_are_unchanged_are_not_run_again(folder):
     pie("sweep", folder / "data.yaml", "--out", folder / "data")
     before, after = (table(each / "data", "results") for each in (RELEASED, folder))
     times = [each["fit_seconds"].fillna(0) for each in (before, after)]
-    assert set(after["learner"][times[0] != times[1]]) == {"icel"}  # Its revision has gone up.
+    assert set(after["learner"][times[0] != times[1]]) == {
+        "sca",
+        "cbs",
+        "icel",
+    }  # Their revisions have gone up.
     assert table(folder / "data", "trials").equals(table(RELEASED / "data", "trials"))
 
 

@@ -35,8 +35,10 @@ class CBS(ConstraintLearner):
         max_work: the sampler gives up before it has visited constraints this many times.
 
     Attributes:
-        coef_, intercept_: (actions, features), the mean of the samples, and (actions,) zeros.
+        coef_, intercept_: (actions, features), the mean of the samples, and (actions,) zeros. For
+            simultaneous actions, both are the lead over inaction.
         samples_: (chains, draws, actions, features), uniform on the set. No draws where there is no answer.
+        intercept_samples_: (chains, draws, actions), the intercepts that go with them.
         ess_, r_hat_: the least effective sample size and the greatest R-hat of any coefficient.
     """
 
@@ -53,6 +55,7 @@ class CBS(ConstraintLearner):
         super().fit(X, y)
         if math.isnan(self.ess_):
             self.samples_ = np.empty((self.chains, 0, *self.coef_.shape))
+            self.intercept_samples_ = np.empty(self.samples_.shape[:-1])
         self.diagnostics_ = {"ess": self.ess_, "r_hat": self.r_hat_}
         return self
 
@@ -88,8 +91,11 @@ class CBS(ConstraintLearner):
         sample = sample_uniformly(rounding, self.chains, self.ess, self.max_work, rng)
 
         draws = sample.draws.reshape(self.chains, -1, n_actions, n_features)
-        self.samples_ = np.full((*draws.shape[:2], len(self.classes_), n_features), np.nan)
-        self.samples_[:, :, self.played_] = draws
+        self.samples_ = np.full((*draws.shape[:2], *self.coef_.shape), np.nan)
+        self.intercept_samples_ = np.full(self.samples_.shape[:-1], np.nan)
+        self.samples_[:, :, self.played_], self.intercept_samples_[:, :, self.played_] = self._as_payoffs(
+            draws
+        )
         self.ess_, self.r_hat_ = sample.ess, sample.r_hat
         centroid, intercept = draws.mean(axis=(0, 1)), np.zeros(n_actions)
         if sample.is_enough(self.ess):

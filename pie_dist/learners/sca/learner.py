@@ -35,7 +35,8 @@ class SCA(ConstraintLearner):
         margin: δ, the lead asked of an action taken. Without one, constant payoffs would always be optimal.
 
     Attributes:
-        coef_, intercept_: `w`, (actions, features), and zeros, (actions,).
+        coef_, intercept_: `w`, (actions, features), and zeros, (actions,). For simultaneous actions, both are
+            the lead over inaction.
     """
 
     epsilon: PositiveShare = 1.0
