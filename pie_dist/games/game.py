@@ -1,7 +1,7 @@
 """A game as the learners meet it: a history, and the truth to score against where it is known."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -59,7 +59,7 @@ class Group:
     by: dict[str, str | int | float]
     game: Game
     notes: tuple[str, ...] = ()
-    role: str | None = None
+    role: str | None = field(default=None, kw_only=True)
 
 
 class Family(Protocol):

@@ -70,7 +70,7 @@ def read_groups(source: Source, options: HistoryOptions, truth: Source | None = 
             if payoffs is not None:
                 game = replace(game, truth=payoffs.of(key | of_role, game))
             notes = [*table.origin.notes, *notes, *turn_notes(history), *_environment_notes(history)]
-            groups.append(Group(key | of_role, game, tuple(notes), role))
+            groups.append(Group(key | of_role, game, tuple(notes), role=role))
     return groups
 
 
