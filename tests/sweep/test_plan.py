@@ -3,6 +3,7 @@
 import pytest
 
 from pie_dist.sweep.plan import load_plan
+from tests.layouts.test_roles import OPTIONS, decisions
 from tests.sweeps import write_spec
 
 MINE = {"mine": {"class": "own_code:Ridge"}}
@@ -55,3 +56,15 @@ def test_alpha_makes_no_axis_where_states_are_given(tmp_path):
     games = [{"family": "linear"}, {"family": "matrix"}]
     cells = load_plan(write_spec(tmp_path, games=games, learners={"svm": {"alpha": [0.5, 0.9]}})).cells
     assert [cell.settings.get("alpha") for cell in cells] == [None, 0.5, 0.9]
+
+
+def test_the_role_and_the_order_count(tmp_path):
+    table = decisions()
+    table.assign(rank=table["role"]).to_csv(tmp_path / "plays.csv", index=False)
+    found = [
+        key
+        for change in ({"role": None}, {}, {"role": "rank"}, {"order": "boss"}, {"order": ["worker", "boss"]})
+        for key in keys(tmp_path, data={"path": "plays.csv"} | OPTIONS | change, learners={"svm": {}})
+    ]
+    # Each game has a cell for the learner and for each of two baselines.
+    assert len(set(found)) == len(found) == 3 * (1 + 4 * 2)
