@@ -1,90 +1,143 @@
-"""Whether the edges of a fitted game show more than a shared trend and chance would.
+"""Whether the edges of a fitted game show more than a shared trend, a tie between two rates and chance would.
 
-A game fitted to any rates has edges, if only to hold each player near its mean. Under the null for an edge,
-the source's rate follows a smooth path in time and the level of the other players, and is otherwise its own.
-Its departures from that trend could then be swapped between like profiles at no cost to the target's regret.
-A true edge shows itself because the swapped profiles are no longer ε-equilibria.
+A game fitted to any rates has edges, if only to hold each player near its mean. Each null below says that part
+of some rates could be swapped between like profiles at no cost to the target's regret. A true edge shows itself
+because the swapped profiles are no longer ε-equilibria, and it must beat all three:
+
+- The source follows time and the other players' level, and is otherwise its own.
+- The source is tied to another parent, and the target ignores them both. A player who mixes holds its parents'
+  risk nearly still, so any two rates that offset each other fit as the parents of any bystander.
+- The target is closely tied to one parent by a straight line, which has no direction.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 from scipy.special import pdtr
+from scipy.stats import false_discovery_control
 
+from pie_dist.analysis.trends import MIN_PROFILES, smooth_paths, trend
 from pie_dist.arrays import Flags, Floats
 from pie_dist.games.ids.game import RiskGame, regret
 
 LEVEL = 0.05
-MIN_PROFILES = 20
-_MAX_WAVES = 30
-_LEVEL_DEGREE = 5
 _NEIGHBOURS = 10
 _TOLERANCE = 0.02
-"""The share of profiles that swapping may spoil under the null, since no trend is measured exactly."""
+"""The share of profiles that swapping a source may spoil under the null, since no trend is measured exactly."""
+_CLOSE = 0.5
+"""A tie is close if its line leaves less than this share of the variance."""
+_TRIMMINGS = 4
+_STRAY = 4.5
+"""In median distances from a fitted path, which makes three standard deviations of normal noise."""
 
 
 def edge_p_values(game: RiskGame, rates: Floats) -> Floats:
     """(players, players): a p-value for each edge, and 1 elsewhere. `rates` are distinct and in time order.
 
-    The game was chosen on these data, so each p-value is multiplied by the number of ways to choose a player
-    and as many parents. `LEVEL` then bounds the chance of any false edge.
+    The game was chosen on these data, so the p-values allow for the choices that could have led to it: those
+    about a source by Bonferroni's method, and those about a target by Benjamini and Hochberg's. `LEVEL` then
+    bounds the false discovery rate.
     """
     n = game.n_players
     broken = game.regrets(rates) > game.epsilon
     n_broken = broken.sum(axis=1)
     sources = np.flatnonzero(game.transfer.any(axis=1)).tolist()
-    trends = {source: _trend(rates, source, n_broken == 0) for source in sources}
-    p_values = np.ones((n, n))
+    trends = {source: trend(rates, source, n_broken == 0) for source in sources}
+    about_source, about_target = np.ones((n, n)), np.zeros((n, n))
     for target, parents in enumerate(game.parents):
         # A profile that is off equilibrium for others is erratic in every rate at once, which is no transfer.
         usable = (n_broken == broken[:, target]) & np.isfinite(rates[:, [target, *parents]]).all(axis=1)
-        if usable.sum() < MIN_PROFILES:
+        if usable.sum() < MIN_PROFILES or not len(parents):
             continue
-        # A fitted boundary can dodge about two profiles for each parameter.
-        observed = broken[usable, target].sum() + 2 * (len(parents) + 1)
+        swaps = _Swaps(game, target, rates[usable], smooth_paths(usable)[usable])
+        n_choices = n * math.comb(n - 1, len(parents))
         for source in parents:
-            expected = _broken_by_swaps(game, rates[usable], trends[source][usable], source, target)
-            chance = pdtr(observed, max(expected - _TOLERANCE * usable.sum(), 0))
-            p_values[source, target] = min(chance * n * math.comb(n - 1, len(parents)), 1)
-    return p_values
+            about_source[source, target] = swaps.of_source(source, trends[source][usable]) * n_choices
+        if len(passed := parents[about_source[parents, target] < LEVEL]):
+            own = swaps.of_target()
+            for source in passed:
+                about_target[source, target] = max(own, swaps.of_source_with_partner(source))
+    # Any player could have been made the target of each source that passed.
+    candidates = about_source < LEVEL
+    about_target[candidates] = n * false_discovery_control(about_target[candidates])
+    return np.maximum(about_source, about_target).clip(max=1)
 
 
-def _trend(rates: Floats, player: int, regular: Flags) -> Floats:
-    """(profiles,): the player's rate as time and the other players' level predict it."""
-    known = np.isfinite(rates)
-    rows = known[:, player] & regular
-    if rows.sum() < MIN_PROFILES:
-        return rates[:, player]
-    rate, time = rates[rows, player], np.linspace(0, 1, len(rates))
-    waves = np.cos(np.pi * np.outer(time, np.arange(min(len(rate) // 15, _MAX_WAVES) + 1)))
-    smooth = np.column_stack([time, waves])
-    level = _level(np.delete(rates, player, axis=1), regular)
-    # Parents of one child offset each other. A level that the player moves against is that, and no trend.
-    if np.linalg.lstsq(np.column_stack([level, smooth])[rows], rate)[0][0] > 0:
-        ranks = 2 * np.sort(level).searchsorted(level) / len(level) - 1
-        curves = legvander(ranks, min(len(rate) // 20, _LEVEL_DEGREE))
-        # The level's rate of change allows for a player who leads or lags it.
-        smooth = np.column_stack([smooth, level, curves, np.gradient(level)])
-    return smooth @ np.linalg.lstsq(smooth[rows], rate)[0]
+@dataclass(frozen=True, eq=False)
+class _Swaps:
+    """The chance under each null that `target` has as few regrets above ε as it does.
 
+    Attributes:
+        rates: (profiles, players), without gaps for the target or its parents.
+        smooth: (profiles, paths), the smooth paths in time.
+    """
 
-def _level(rates: Floats, regular: Flags) -> Floats:
-    """(profiles,): the mean of the standardised rates that are known."""
-    masked = np.ma.masked_invalid(rates)
-    scores = (masked - masked[regular].mean(axis=0)) / masked[regular].std(axis=0)
-    return np.ma.filled(scores.mean(axis=1), 0.0)
+    game: RiskGame
+    target: int
+    rates: Floats
+    smooth: Floats
 
+    def of_source(self, source: int, expected: Floats) -> float:
+        departures = self.rates[:, source] - expected
+        # The allowance is doubled here, where the search among all sets of parents has had its way.
+        allowance = 2 * self._n_parameters
+        return self._chance([source], departures[:, None], expected, allowance, _TOLERANCE)
 
-def _broken_by_swaps(game: RiskGame, rates: Floats, trend: Floats, source: int, target: int) -> float:
-    """The mean count of the target's regrets above ε, once like profiles swap the source's departures."""
-    order = np.argsort(trend, kind="stable")
-    swapped, trend = rates[order], trend[order]
-    departures = swapped[:, source] - trend
-    block, place = np.divmod(np.arange(len(order)), _NEIGHBOURS)
-    size, counts = np.bincount(block)[block], []
-    for turn in range(1, _NEIGHBOURS):
-        swapped[:, source] = (trend + departures[block * _NEIGHBOURS + (place + turn) % size]).clip(0, 1)
-        gaps = game.intercept[target] + game.slope[target] * game.risk(swapped, target)
-        counts.append((regret(swapped[:, target], gaps) > game.epsilon).sum())
-    return float(np.mean(counts))
+    def of_target(self) -> float:
+        """The target follows time, and perhaps one parent that it is closely tied to, and is otherwise its own."""
+        alone = self._departures(self.target, [])
+        lines = (self._departures(self.target, [each]) for each in self.game.parents[self.target])
+        close = [each for each in lines if np.median(each**2) < _CLOSE * np.median(alone**2)]
+        path = self.rates[:, self.target] - alone
+        return max(
+            self._chance([self.target], each[:, None], path, self._n_parameters) for each in [alone, *close]
+        )
+
+    def of_source_with_partner(self, source: int) -> float:
+        """The source is swapped together with the parent that offsets it most, which keeps their tie."""
+        others = [each for each in self.game.parents[self.target] if each != source]
+        if len(others) < 2:
+            return 0.0  # To swap all the parents together is to swap the target.
+        own, *theirs = (self._departures(each, []) for each in [source, *others])
+        partner = int(np.argmin([own @ each / (np.linalg.norm(each) or 1) for each in theirs]))
+        departures = np.column_stack([own, theirs[partner]])
+        return self._chance(
+            [source, others[partner]], departures, self.rates[:, source] - own, self._n_parameters
+        )
+
+    @property
+    def _n_parameters(self) -> int:
+        return len(self.game.parents[self.target]) + 1
+
+    def _departures(self, player: int, tied_to: list[int]) -> Floats:
+        """From least squares on time and `tied_to`, without the stray profiles that would flatten a tie."""
+        rate, predictors = self.rates[:, player], np.column_stack([self.smooth, self.rates[:, tied_to]])
+        near: Flags = np.ones(len(rate), dtype=bool)
+        for _ in range(_TRIMMINGS if tied_to else 1):
+            departures = rate - predictors @ np.linalg.lstsq(predictors[near], rate[near])[0]
+            near = np.abs(departures) <= _STRAY * np.median(np.abs(departures))
+        return departures
+
+    def _chance(
+        self, players: list[int], departures: Floats, likeness: Floats, dodged: int, tolerance: float = 0
+    ) -> float:
+        """Profiles that are neighbours in `likeness` swap the (profiles, `players`) `departures`.
+
+        A fitted boundary can dodge about a profile for each parameter, so `dodged` more count as broken.
+        """
+        order = np.argsort(likeness, kind="stable")
+        swapped, departures = self.rates[order], departures[order]
+        rest = swapped[:, players] - departures
+        block, place = np.divmod(np.arange(len(order)), _NEIGHBOURS)
+        size, counts = np.bincount(block)[block], []
+        for turn in range(1, _NEIGHBOURS):
+            swapped[:, players] = (rest + departures[block * _NEIGHBOURS + (place + turn) % size]).clip(0, 1)
+            counts.append(self._n_broken(swapped))
+        observed = self._n_broken(self.rates) + dodged
+        return float(pdtr(observed, max(np.mean(counts) - tolerance * len(order), 0)))
+
+    def _n_broken(self, rates: Floats) -> int:
+        game, target = self.game, self.target
+        gaps = game.intercept[target] + game.slope[target] * game.risk(rates, target)
+        return int((regret(rates[:, target], gaps) > game.epsilon).sum())

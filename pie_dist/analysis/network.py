@@ -1,16 +1,20 @@
 """From a table of rates to the network of risk behind them, its equilibria and its what-ifs."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from pie_dist.analysis import edge_test, network_tables
 from pie_dist.analysis.groups import joined
+from pie_dist.analysis.parallel import in_parallel
+from pie_dist.analysis.rate_baselines import Comparison, compare
+from pie_dist.analysis.ties import Departures
+from pie_dist.analysis.trends import MIN_PROFILES
+from pie_dist.analysis.what_ifs import WhatIfs
 from pie_dist.arrays import Floats, Ints
 from pie_dist.errors import Inapplicable, InputError, suggest
 from pie_dist.games.history import History
@@ -26,6 +30,8 @@ from pie_dist.tables.spelling import fold
 WhatIf = Mapping[str, float]
 """The rates at which some players are fixed."""
 
+_PLAYERS_WORTH_PROCESSES = 60
+"""Over all groups. With fewer, starting processes takes about as long as they would save."""
 _FIXING = re.compile(r"\s*(.+?)\s*=\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*(?:,(?=.*=)|$)")
 
 
@@ -34,26 +40,34 @@ class Tables:
     """What is found for one group, or for all.
 
     Attributes:
-        edges: each transfer of risk that beats the null.
+        edges: each transfer of risk that beats the nulls.
+        ties: the pairs of players whose rates move together or against each other, and whom no edges link.
         players: each player's parameters, and how many profiles served it.
         equilibria: the rates that regret minimisation reaches from the mean rates, as ε shrinks.
         what_ifs: each player's expected rate before and after some rates are fixed.
+        baselines: how the game compares with each baseline on held-out profiles.
         fits: for each group, the size of the data, the held-out scores and the verdict.
     """
 
     edges: pd.DataFrame
+    ties: pd.DataFrame
     players: pd.DataFrame
     equilibria: pd.DataFrame
     what_ifs: pd.DataFrame
+    baselines: pd.DataFrame
     fits: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
 class Network(Tables):
-    """One group's results. `game` has the reported edges only, and is `None` if there are none."""
+    """One group's results. `game` has the reported edges only, and is `None` if there are none.
+
+    `rates` are the table's own profiles, (profiles, players).
+    """
 
     group: RateGroup
     game: RiskGame | None
+    rates: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +96,7 @@ def infer_ids(
     groups = read_rates(source, table)
     asked = checked_what_ifs(fix, groups, table.prefix)
     learner = IDS(lam, epsilon, random_state=table.seed)
-    return gather(analyse(group, learner, asked) for group in groups)
+    return gather(analyse_groups(groups, learner, asked))
 
 
 def checked_what_ifs(fix: Any, groups: Sequence[RateGroup], prefix: str) -> list[WhatIf]:
@@ -96,24 +110,37 @@ def checked_what_ifs(fix: Any, groups: Sequence[RateGroup], prefix: str) -> list
                 raise InputError(f"{prefix}fix: there is no player '{name}'. {suggest(name, names.values())}")
             if not (isinstance(rate, int | float | np.number) and 0 <= rate <= 1):
                 raise InputError(f"{prefix}fix: {rate!r} is no rate for '{name}'. Write it as 0.9 or as 90%.")
-        asked += [{names[fold(str(name))]: float(rate) for name, rate in rates.items()}] if rates else []
+        what_if = {names[fold(str(name))]: float(rate) for name, rate in rates.items()}
+        if what_if and what_if not in asked:
+            asked.append(what_if)
     return asked
 
 
-def analyse(group: RateGroup, learner: IDS, asked: Sequence[WhatIf]) -> Network:
+def analyse_groups(groups: Sequence[RateGroup], learner: IDS, asked: Sequence[WhatIf]) -> Iterator[Network]:
+    """Each group's results in order, on all cores if that saves time."""
+    histories = (group.game.history for group in groups)
+    n_players = sum(len(history.players) for history in histories if len(history) >= MIN_PROFILES)
+    arguments = [(group, learner, asked) for group in groups]
+    return in_parallel(_analyse, arguments, worthwhile=n_players >= _PLAYERS_WORTH_PROCESSES)
+
+
+def gather(networks: Iterable[Network]) -> Networks:
+    done = list(networks)
+    return Networks(**joined(done, Tables), networks=done)
+
+
+def _analyse(group: RateGroup, learner: IDS, asked: Sequence[WhatIf]) -> Network:
     history = group.game.history
     observed = _observed(group, np.arange(len(history)))
-    # The matrices are small, and BLAS threads would only wait for each other.
-    with threadpool_limits(1):
-        found = _learn(learner, history, observed)
-        if found.refusal and not group.by:
-            raise Inapplicable(found.refusal)
-        game = found.model.game_ if found.n_edges else None
-        names = [player.name for player in history.players]
-        means, rng = np.nanmean(observed, axis=0), np.random.default_rng(learner.random_state)
-        equilibria = network_tables.equilibria(equilibrium_path(game, means) if game else [], names)
-        what_ifs = network_tables.what_ifs(game, names, means, asked, rng)
-        scores = _held_out_scores(learner, group) if found.n_edges else {}
+    found = _learn(learner, history, observed)
+    if found.refusal and not group.by:
+        raise Inapplicable(found.refusal)
+    game = found.model.game_ if found.n_edges else None
+    names, means = [player.name for player in history.players], np.nanmean(observed, axis=0)
+    distinct = distinct_profiles(observed)
+    departures = Departures.of(distinct)
+    ties = departures.ties(explained=game.joined if game else np.eye(len(names), dtype=bool))
+    scores, comparisons = _held_out(learner, group) if game else ({}, [])
     fit = {
         "players": len(names),
         "profiles": len(observed),
@@ -121,19 +148,24 @@ def analyse(group: RateGroup, learner: IDS, asked: Sequence[WhatIf]) -> Network:
         "drawn_profiles": 0 if group.means is None else len(history),
         "proposed_edges": found.n_proposed,
         "edges": found.n_edges,
+        "ties": len(ties),
         "lam": np.nan if found.refusal else found.model.lam_,
         "epsilon": np.nan if game is None else game.epsilon,
         **{name: scores.get(name, np.nan) for name in ("pi_hat", "pi", "log_likelihood")},
-        "verdict": _verdict(found, group, len(distinct_profiles(observed))),
+        "verdict": _verdict(found, group, len(distinct)),
     }
-    edges = network_tables.edges(game, names, means, found.p_values)
-    players = network_tables.players(game, names, observed)
-    return Network(edges, players, equilibria, what_ifs, pd.DataFrame([fit]), group, game)
-
-
-def gather(networks: Iterable[Network]) -> Networks:
-    done = list(networks)
-    return Networks(**joined(done, Tables), networks=done)
+    return Network(
+        edges=network_tables.edges(game, names, means, found.p_values),
+        ties=network_tables.ties(ties, names),
+        players=network_tables.players(game, names, observed).assign(follows_level=departures.follow_level()),
+        equilibria=network_tables.equilibria(equilibrium_path(game, means) if game else [], names),
+        what_ifs=network_tables.what_ifs(WhatIfs(game, means, learner.random_state), names, asked),
+        baselines=network_tables.baselines(comparisons),
+        fits=pd.DataFrame([fit]),
+        group=group,
+        game=game,
+        rates=observed,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,32 +203,36 @@ def _observed(group: RateGroup, steps: Ints) -> Floats:
     return group.means[np.unique(steps * len(group.means) // len(rates))]
 
 
-def _held_out_scores(learner: IDS, group: RateGroup) -> dict[str, float]:
-    """Of the whole procedure, repeated without the held-out profiles."""
+def _held_out(learner: IDS, group: RateGroup) -> tuple[dict[str, float], list[Comparison]]:
+    """The scores of the whole procedure, repeated without the held-out profiles, and its lead over baselines."""
     history, split = group.game.history, hold_out(group.game)
-    found = _learn(learner, history.take(split.train), _observed(group, split.train))
-    return found.model.held_out_metrics(history.take(split.test)) if found.n_edges else {}
+    train, test = (distinct_profiles(_observed(group, steps)) for steps in (split.train, split.test))
+    found = _learn(learner, history.take(split.train), train)
+    if not found.n_edges:
+        return {}, []
+    comparisons = compare(found.model.game_, train, test, np.random.default_rng(learner.random_state))
+    return found.model.held_out_metrics(history.take(split.test)), comparisons
 
 
 def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
     if found.refusal:
         return f"No edges. {found.refusal}"
     if found.n_edges:
-        return f"Of {found.n_proposed:,} edges that the learner proposed, {found.n_edges:,} beat the null."
+        return f"Edges that passed the tests: {found.n_edges:,}, of {found.n_proposed:,} that the search proposed."
     if group.means is not None and len(group.means) == 1:
         return (
             "No edges. Each player has one mean, and independent draws around those means cannot show any "
             "edge. That takes profiles from many times or places."
         )
-    if n_distinct < edge_test.MIN_PROFILES:
-        needed = f"Testing one takes {edge_test.MIN_PROFILES} different profiles or more"
+    if n_distinct < MIN_PROFILES:
+        needed = f"Testing one takes {MIN_PROFILES} different profiles or more"
         draws = "" if group.means is None else " Independent draws cannot show any edge."
         return f"No edges. {needed}, and the table has {n_distinct}.{draws}"
     if found.model.status_ != "ok":
         return f"No edges. {found.model.message_}"
     if not found.n_proposed:
-        return "No edges. The learner found none worth proposing."
-    return f"No edges. The learner proposed {found.n_proposed:,}, and none beats a shared trend and chance."
+        return "No edges. The search found none worth proposing."
+    return f"No edges. The search proposed {found.n_proposed:,}, and none shows more than trends, ties and chance would."
 
 
 def _parsed(text: Any, prefix: str) -> dict[str, float]:

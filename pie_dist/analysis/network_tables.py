@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
+from pie_dist.analysis.rate_baselines import Comparison
+from pie_dist.analysis.ties import Tie
+from pie_dist.analysis.what_ifs import WhatIfs
 from pie_dist.arrays import Floats
-from pie_dist.games.ids.equilibria import Equilibrium, equilibrium_path
+from pie_dist.games.ids.equilibria import Equilibrium
 from pie_dist.games.ids.game import RiskGame
-from pie_dist.games.ids.sampling import mean_rates
 
 _PARAMETERS = ["intercept", "slope", "example_C", "example_L", "example_p", "example_alpha"]
 
@@ -26,6 +27,28 @@ def edges(game: RiskGame | None, names: Sequence[str], means: Floats, p_values: 
         rows.append((names[source], names[target], transfer, p_values[source, target], effect, identified))
     kinds = {"source": "str", "target": "str", "transfer": float, "p_value": float, "effect": float}
     return _table(rows, kinds | {"identified": bool})
+
+
+def ties(found: Sequence[Tie], names: Sequence[str]) -> pd.DataFrame:
+    """`direction` is what the second player's rate does as the first's rises."""
+    rows = [
+        (
+            names[tie.first],
+            names[tie.second],
+            "rises" if tie.correlation > 0 else "falls",
+            tie.correlation,
+            tie.p_value,
+            tie.n_profiles,
+        )
+        for tie in found
+    ]
+    kinds = {"first": "str", "second": "str", "direction": "str", "correlation": float, "p_value": float}
+    return _table(rows, kinds | {"profiles": int})
+
+
+def baselines(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    rows = [(each.baseline, each.advantage, each.low, each.high, each.result) for each in comparisons]
+    return _table(rows, {"baseline": "str", "advantage": float, "low": float, "high": float, "result": "str"})
 
 
 def players(game: RiskGame | None, names: Sequence[str], rates: Floats) -> pd.DataFrame:
@@ -54,36 +77,26 @@ def equilibria(path: Sequence[Equilibrium], names: Sequence[str]) -> pd.DataFram
     return _table(rows, {"epsilon": float, "player": "str", "rate": float, "regret": float, "reached": bool})
 
 
-def what_ifs(
-    game: RiskGame | None,
-    names: Sequence[str],
-    means: Floats,
-    asked: Sequence[Mapping[str, float]],
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    """`before` and `after` are means over all ε-equilibria. `equilibrium` is one, sought from `means`.
+def what_ifs(model: WhatIfs, names: Sequence[str], asked: Sequence[Mapping[str, float]]) -> pd.DataFrame:
+    """A player who is not fixed has `moved` if the interval of its change leaves out 0.
 
     A what-if that names a player who is not among `names` is passed over.
     """
-    asked = [each for each in asked if set(each) <= set(names)]
-    before, rows = mean_rates(game, rng) if game is not None and asked else means, []
-    for what_if in asked:
+    rows = []
+    for what_if in (each for each in asked if set(each) <= set(names)):
         fixed = {names.index(name): rate for name, rate in what_if.items()}
-        after, exact = before.copy(), np.full(len(names), np.nan)
-        if game is not None:
-            # Players with no path to those fixed cannot move, and would show only the noise of sampling.
-            component = connected_components(game.transfer, directed=False)[1]
-            after = np.where(np.isin(component, component[list(fixed)]), mean_rates(game, rng, fixed), before)
-            settled = equilibrium_path(game, means, fixed)[-1]
-            exact = settled.rates if settled.reached else exact
-        after[list(fixed)] = list(fixed.values())
+        answer = model.answer(fixed)
+        change, margin = answer.after - answer.before, answer.margin
+        numbers = np.column_stack(
+            [answer.before, answer.after, change, answer.equilibrium, change - margin, change + margin]
+        )
         label = ", ".join(f"{name}={rate:g}" for name, rate in what_if.items())
         rows += [
-            (label, name, i in fixed, before[i], after[i], after[i] - before[i], exact[i])
+            (label, name, i in fixed, *numbers[i], i not in fixed and abs(change[i]) > margin[i])
             for i, name in enumerate(names)
         ]
-    rates = dict.fromkeys(("before", "after", "change", "equilibrium"), float)
-    return _table(rows, {"what_if": "str", "player": "str", "fixed": bool, **rates})
+    rates = dict.fromkeys(("before", "after", "change", "equilibrium", "change_low", "change_high"), float)
+    return _table(rows, {"what_if": "str", "player": "str", "fixed": bool, **rates, "moved": bool})
 
 
 def _table(rows: Sequence[tuple[object, ...]], kinds: Mapping[str, object]) -> pd.DataFrame:

@@ -39,13 +39,14 @@ def ids(
     options = tables.table_options(RateOptions, context)
     learner = IDS(**check_settings(IDS, {"lam": lam, "epsilon": epsilon}, "ids"), random_state=seed)
 
-    from pie_dist.analysis.network import analyse, checked_what_ifs, gather
+    from pie_dist.analysis.network import analyse_groups, checked_what_ifs, gather
     from pie_dist.layouts.rates import read_rates
-    from pie_dist.report.network import OUTPUT, digest, write_networks
+    from pie_dist.report.network import OUTPUT, write_networks
+    from pie_dist.report.network_summary import digest
 
     groups = read_rates(file, options)
     asked = checked_what_ifs(fix, groups, "--")
     OUTPUT.prepare(out, [file])
-    result = gather(tables.with_progress((analyse(each, learner, asked) for each in groups), len(groups)))
+    result = gather(tables.with_progress(analyse_groups(groups, learner, asked), len(groups)))
     page = write_networks(result, out, f"Transfers of risk in {file.name}")
-    print(f"{digest(result)}\n\nReport: {page}\nEdges: {out / 'edges.csv'}")
+    print(f"{digest(result)}\n\nReport: {page}\nEdges: {out / 'edges.csv'}\nTies: {out / 'ties.csv'}")

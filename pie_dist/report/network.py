@@ -1,4 +1,4 @@
-"""The page of `pie ids`, and what the command prints."""
+"""The page of `pie ids`."""
 
 from os import PathLike
 from pathlib import Path
@@ -6,36 +6,63 @@ from pathlib import Path
 import pandas as pd
 
 from pie_dist.analysis.edge_test import LEVEL
-from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.network import Network, Networks
 from pie_dist.layouts.selection import describe_group
-from pie_dist.report import network_figures
+from pie_dist.report import network_figures, network_summary
 from pie_dist.report.folder import MAX_DETAILED_GROUPS, Blocks, Output
 from pie_dist.report.page import Section
 
-_FILE_PATTERNS = ("figures/network*", "figures/equilibrium*", "figures/what-if*")
-OUTPUT = Output("ids", ("edges", "players", "equilibria", "what_ifs"), _FILE_PATTERNS)
-_DATA_COLUMNS = ["mean_rate", "profiles", "profiles_used"]
-_VISIBLE_CHANGE = 0.02  # Smaller changes are within the noise of sampling.
+_FILE_PATTERNS = ("figures/network*", "figures/ties*", "figures/equilibrium*", "figures/what-if*")
+OUTPUT = Output("ids", ("edges", "ties", "players", "equilibria", "what_ifs", "baselines"), _FILE_PATTERNS)
 
-_HOW_TO_READ = (
-    "Each player invests in protection at some rate, and one who abstains passes a risk to another with "
-    "probability q, the transfer. Δ is a player's cost of investing less that of abstaining, and rises or "
-    "falls with the risk that reaches it. A profile is an ε-equilibrium when no player could save more "
-    "than ε.",
-    "An edge is reported only if it beats a null in which the source's rate follows time and the other "
-    "players' general level, and is otherwise its own. The p-values allow for the search among all edges, "
-    f"and the threshold is {LEVEL:g}. An edge is a tie between rates that the model reads as a transfer of "
-    "risk; something else that a few players share can also make one.",
-    "Rates identify only q and the intercept and slope of Δ/ε. For a target with one parent they identify "
-    "only the product of slope and q, so its q is set to 0.5 and marked as not identified. An edge's effect, "
-    "the change in the target's Δ/ε when the source abstains, is always identified. The example C, L, p and "
-    "α are one of many sets that are consistent with the fit, and are not estimates.",
+_TERMS = (
+    "Rate and profile. Each player invests in protection, such as vaccination or border checks, at a rate "
+    "between 0 (never) and 1 (always). A profile is all the players' rates at one time or place.",
+    "The game. In an interdependent security game, a player who does not invest may pass a risk on to others, "
+    "which changes what they gain from investing. These gains are revealed: the players act as if they had "
+    "them, whatever their real costs are.",
+    "Edge. An arrow from a source of risk to its target, whose parent the source then is. It is reported only "
+    "if both the source's rate and the target's own fit the game in a way that time, the others' general level "
+    "and a plain tie do not explain. That the link is a transfer of risk is the model's assumption: something "
+    "else that a few players share can also make one.",
+    "Tie. Two rates that move together, or against each other, beyond their slow paths in time. Either player "
+    "may move the other, or something else may move both. The general level is the average of the other "
+    "players' rates, and two rates that merely follow it are not called a tie.",
+    "p-value. How easily chance alone would give such a finding, after allowing for the many that were tried. "
+    f"Only those below {LEVEL:g} are listed, so that on average at most {LEVEL:.0%} of a list is due to chance. "
+    "Finding nothing does not show that there is nothing: an edge takes hundreds of profiles to find.",
+    "Baseline. A description of the rates with no game in it. The game earns trust if it predicts held-out "
+    "profiles, those that it was not fitted to, better than the baselines do.",
+)
+_EDGES = (
+    "The transfer is the chance that a source who does not invest passes its risk on. For a target with one "
+    "parent the data cannot show it, and it is left blank. The effect is how much dearer investing becomes for "
+    "the target, relative to not investing, if the source goes from always investing to never. Its unit is the "
+    "loss that a player will put up with, so compare effects only with each other."
+)
+_TIES = (
+    "The correlation compares the ranks of the two rates, once their slow paths in time are removed. It runs "
+    "from −1 (one always falls as the other rises) to 1 (they always rise together). Players whom a chain of "
+    "edges links are not listed, since the game already makes them move together."
+)
+_BASELINES = (
+    "The game was learned again from three quarters of the profiles, and asked to predict the rest. So were two "
+    "baselines: one gives each player its own usual rate and spread, and the other adds a correlation for each "
+    "pair. The advantage is the game's log-likelihood less the baseline's, for an average profile: at 0 they "
+    "predict equally well, and at 0.7 the game finds what happened twice as likely. Low and high bound its 95% "
+    "interval."
+)
+_EQUILIBRIA = (
+    "In an equilibrium no player could gain by changing its rate. In a near-equilibrium none could gain more "
+    "than a tolerance, ε, and the game takes most profiles to be of that kind. A search starts from the mean "
+    "rates and shrinks ε, to show where exact players might settle. The game may have other equilibria."
 )
 _WHAT_IF = (
-    "Before and after are each player's mean rate over all ε-equilibria, which is what the model expects to "
-    "see. The equilibrium is the one that regret minimisation reaches from the mean rates, and may be one of "
-    "several."
+    "A what-if holds some rates fixed. Before and after are each player's average rate over all the "
+    "near-equilibria, which is what the game expects to see. They are found by random sampling, and low and "
+    "high bound the 95% Monte Carlo interval of the change. It covers the noise of that sampling only, and not "
+    "doubt about the game itself. A player has moved if its interval leaves out 0. The last column is one exact "
+    "equilibrium, of perhaps several."
 )
 
 
@@ -45,113 +72,82 @@ def write_networks(result: Networks, folder: str | PathLike[str], title: str = "
     sections = _by_group(result) if first.group.by else _details(first, "")
     tables = {name: getattr(result, name) for name in ("fits", *OUTPUT.tables)}
     groups = [{"by": each.group.by, "notes": each.group.notes} for each in result.networks]
-    sections.append(Section("How to read this", _HOW_TO_READ))
-    summary = {"verdict": verdict(result), **tables, "groups": groups}
+    sections.append(Section("What the terms mean", _TERMS))
+    summary = {"verdict": network_summary.verdict(result), **tables, "groups": groups}
     return OUTPUT.write(result, Path(folder), title, sections, summary, {})
 
 
-def verdict(result: Networks) -> str:
-    if not result.networks[0].group.by:
-        return str(result.networks[0].fits["verdict"][0])
-    with_edges = sum(each.game is not None for each in result.networks)
-    return f"Edges beat the null in {with_edges:,} of {len(result.networks):,} groups."
-
-
-def digest(result: Networks) -> str:
-    """What the command prints."""
-    first = result.networks[0]
-    if not first.group.by:
-        asked = first.what_ifs.groupby("what_if", sort=False)
-        what_ifs = [_what_if_sentence(first, str(label), rows) for label, rows in asked]
-        return "\n".join([*_data(first), "", verdict(result), *_scores(first), *what_ifs])
-    lines = [f"{describe_group(each.group.by)}: {each.fits['verdict'][0]}" for each in result.networks]
-    return "\n".join([*common_notes(result.networks), "", *lines, "", verdict(result)]).lstrip("\n")
-
-
 def _by_group(result: Networks) -> list[Section]:
-    detailed = sorted(result.networks, key=lambda each: each.game is None)[:MAX_DETAILED_GROUPS]
-    fits = result.fits.drop(columns=["verdict", "lam", "drawn_profiles"])
-    overview: Blocks = [fits.dropna(axis=1, how="all")]
+    ranked = sorted(result.networks, key=lambda each: (each.edges.empty, each.ties.empty))
+    detailed = ranked[:MAX_DETAILED_GROUPS]
+    table = pd.concat([each.fits[["players", "profiles", "edges", "ties"]] for each in result.networks])
+    table.insert(0, "group", [describe_group(each.group.by) for each in result.networks])
+    overview: Blocks = [table.assign(finding=list(map(network_summary.about_group, result.networks)))]
     if len(detailed) < len(result.networks):
-        overview.append(f"{len(detailed)} groups follow, those with edges first. The files hold them all.")
+        overview.append(f"{len(detailed)} groups follow, those with findings first. The files hold them all.")
     sections = [Section("All groups", overview)]
     for number, each in enumerate(detailed, 1):
         blocks = [block for section in _details(each, f"-{number}") for block in section.blocks]
-        sections.append(Section(describe_group(each.group.by), [each.fits["verdict"][0], *blocks]))
+        sections.append(Section(describe_group(each.group.by), [network_summary.headline(each), *blocks]))
     return sections
 
 
 def _details(network: Network, suffix: str) -> list[Section]:
-    players, edges = network.players, network.edges
-    what_if = Section("What if", _what_ifs(network, suffix))
-    data = Section("The data", [*_data(network), players[["player", *_DATA_COLUMNS]]])
-    if network.game is None:
-        return [what_if, data]
-    chart = network_figures.network(f"network{suffix}", edges, players)
-    identified = edges["identified"].map({True: "yes", False: "no"})
-    table = edges.assign(p_value=edges["p_value"].map(_p_value_text), identified=identified)
+    used = network.players[["player", "mean_rate", "profiles", "profiles_used"]]
     return [
-        Section("The network", [*_scores(network), chart, table]),
-        Section("Substitutes and complements", [*_relations(players), players.drop(columns=_DATA_COLUMNS)]),
+        Section("Each player", [*network_summary.about_players(network), network.fits["verdict"][0]]),
+        Section("The network", _edges(network, suffix)),
+        Section("Ties", _ties(network, suffix)),
+        Section("Against the baselines", _baselines(network)),
+        Section("What if", _what_ifs(network, suffix)),
         Section("Equilibria", _equilibria(network, suffix)),
-        what_if,
-        data,
+        Section("The data", [*network_summary.about_data(network), _headed(used.round(3))]),
     ]
 
 
-def _data(network: Network) -> list[str]:
-    fit, players = network.fits.iloc[0], network.players
-    n_profiles = int(fit["profiles"])
-    lines = [f"{fit['players']:,} players and {n_profiles:,} {'profile' if n_profiles == 1 else 'profiles'}."]
-    if fit["drawn_profiles"]:
-        lines.append(
-            f"The game is fitted to {fit['drawn_profiles']:,} profiles drawn around the table's means. Its "
-            "edges are tested on the means alone."
-        )
-    if gaps := n_profiles - fit["complete_profiles"]:
-        missing, used = 1 - players["profiles"].mean() / n_profiles, players["profiles_used"]
-        lines.append(
-            f"Profiles with gaps: {gaps:,}, with {missing:.1%} of all rates missing. None is filled in. A "
-            "profile serves each player whose own and parents' rates it has, which leaves a player from "
-            f"{used.min():,} to {used.max():,} profiles."
-        )
-    return [*lines, *network.group.notes]
+def _edges(network: Network, suffix: str) -> Blocks:
+    edges = network.edges
+    if edges.empty:
+        return []
+    table = edges.assign(
+        transfer=edges["transfer"].where(edges["identified"]).round(2), effect=edges["effect"].round(1)
+    )
+    chart = network_figures.network(f"network{suffix}", edges, network.players)
+    return [chart, _EDGES, _headed(table[["source", "target", "transfer", "effect", "p_value"]])]
 
 
-def _scores(network: Network) -> list[str]:
-    fit = network.fits.iloc[0]
+def _ties(network: Network, suffix: str) -> Blocks:
+    if network.ties.empty:
+        return []
+    rates = pd.DataFrame(network.rates, columns=network.players["player"])
+    table = network.ties.drop(columns=["first", "second", "direction"]).round({"correlation": 2})
+    table.insert(0, "tie", [network_summary.about_tie(tie) for _, tie in network.ties.iterrows()])
+    return [network_figures.ties(f"ties{suffix}", network.ties, rates), _TIES, _headed(table)]
+
+
+def _baselines(network: Network) -> Blocks:
+    fit, table = network.fits.iloc[0], network.baselines
     if network.game is None:
         return []
-    if pd.isna(fit["pi_hat"]):
-        return ["Learned again without a quarter of the profiles, no edge beats the null."]
-    return [
-        f"Learned again without a quarter of the profiles, the game has {fit['pi_hat']:.0%} of that quarter "
-        f"as ε-equilibria, against a share π = {fit['pi']:.2g} of all possible profiles."
-    ]
-
-
-def _relations(players: pd.DataFrame) -> list[str]:
-    meanings = {
-        "complement": "Complements, who gain more from investing the more their parents invest",
-        "substitute": "Substitutes, who gain less from investing the more their parents invest",
-    }
-    named = {relation: players["player"][players["relation"] == relation] for relation in meanings}
-    return [f"{meaning}: {', '.join(named[relation]) or 'none'}." for relation, meaning in meanings.items()]
+    if table.empty:
+        return [network_summary.standing(network)]
+    shares = (
+        f"{fit['pi_hat']:.0%} of the held-out profiles are near-equilibria of the game, in which no player "
+        f"could gain much by changing its rate. Of profiles drawn at random, {_share_text(fit['pi'])} would be."
+    )
+    table = table.assign(baseline=table["baseline"].map(network_summary.BASELINES)).round(2)
+    return [network_summary.standing(network), _BASELINES, table, shares]
 
 
 def _equilibria(network: Network, suffix: str) -> Blocks:
+    if network.game is None:
+        return []
     steps = [rows for _, rows in network.equilibria.groupby("epsilon", sort=False)]
-    last, players = steps[-1].iloc[0], network.players
-    text = (
-        f"Regret is minimised from the mean rates while ε shrinks from {steps[0]['epsilon'].iloc[0]:.2g} to "
-        f"{last['epsilon']:.2g}. The game may have other equilibria."
-    )
+    last, players, text = steps[-1].iloc[0], network.players, _EQUILIBRIA
     if not last["reached"]:
-        text += f" The search stopped short, at a regret of {last['regret']:.2g}."
+        text += f" The search stopped short, where a player could still gain {last['regret']:.2g}."
     if (players["parents"] == 0).any():
-        text += (
-            " A player without parents has one best response whatever the others do, and so tends to 0 or 1."
-        )
+        text += " A player without parents has one best rate whatever the others do, and so tends to 0 or 1."
     rates = {"mean rate": players["mean_rate"].to_numpy(), "equilibrium": steps[-1]["rate"].to_numpy()}
     table = {"player": players["player"], "mean rate": players["mean_rate"]}
     table |= {f"ε = {rows['epsilon'].iloc[0]:.2g}": rows["rate"].reset_index(drop=True) for rows in steps}
@@ -163,28 +159,25 @@ def _equilibria(network: Network, suffix: str) -> Blocks:
 def _what_ifs(network: Network, suffix: str) -> Blocks:
     blocks: Blocks = [_WHAT_IF] if network.game and len(network.what_ifs) else []
     for number, (label, rows) in enumerate(network.what_ifs.groupby("what_if", sort=False), 1):
-        blocks.append(_what_if_sentence(network, str(label), rows))
+        blocks.append(network_summary.about_what_if(network, str(label), rows))
         if network.game is not None:
-            rates = {"before": rows["before"].to_numpy(), "after": rows["after"].to_numpy()}
-            caption = f"Expected rates before and after fixing {label}."
-            chart = network_figures.moves(f"what-if{suffix}-{number}", caption, list(rows["player"]), rates)
-            moved = rows[rows["fixed"] | (rows["change"].abs() >= _VISIBLE_CHANGE)]
-            blocks += [chart, moved[["player", "before", "after", "change", "equilibrium"]].round(3)]
+            table = rows[rows["fixed"] | rows["moved"]].rename(
+                columns={"change_low": "low", "change_high": "high"}
+            )
+            shown = ["player", "before", "after", "change", "low", "high", "equilibrium"]
+            blocks += [
+                network_figures.what_if(f"what-if{suffix}-{number}", str(label), rows),
+                table[shown].round(3),
+            ]
     return blocks
 
 
-def _what_if_sentence(network: Network, label: str, rows: pd.DataFrame) -> str:
-    if network.game is None:
-        return f"Without edges, nothing shows that fixing {label} would move another player."
-    moved = rows[~rows["fixed"] & (rows["change"].abs() >= _VISIBLE_CHANGE)]
-    if moved.empty:
-        return f"Fixing {label} moves no other player by as much as {_VISIBLE_CHANGE}."
-    most = moved.iloc[moved["change"].abs().argmax()]
-    return (
-        f"Fixing {label} moves {len(moved):,} of the other players. {most['player']} moves most, from "
-        f"{most['before']:.2f} to {most['after']:.2f}."
-    )
+def _headed(table: pd.DataFrame) -> pd.DataFrame:
+    """With headers and p-values as a reader wants them."""
+    if "p_value" in table:
+        table = table.assign(p_value=["< 0.0001" if p < 1e-4 else f"{p:.2g}" for p in table["p_value"]])
+    return table.rename(columns=lambda name: name.replace("p_value", "p-value").replace("_", " "))
 
 
-def _p_value_text(p_value: float) -> str:
-    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
+def _share_text(share: float) -> str:
+    return "under 0.01%" if share < 1e-4 else f"{100 * share:.3g}%"

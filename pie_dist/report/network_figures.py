@@ -1,6 +1,7 @@
 """The figures of `pie ids`, from its result tables."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,8 @@ from pie_dist.arrays import Floats
 from pie_dist.report.page import COLOURS, Chart
 
 MAX_NAMED = 60
+_MAX_TIES = 6
+_MAX_POINTS = 2000
 _RELATIONS = {"complement": COLOURS[0], "substitute": COLOURS[3], "none": COLOURS[6]}
 
 
@@ -48,11 +51,64 @@ def network(name: str, edges: pd.DataFrame, players: pd.DataFrame) -> Chart:
         figure.legend(keys, labels, loc="outside lower center", ncols=3)
 
     caption = (
-        "An arrow runs from the source of a risk to its target, and is wider for a larger q. Its colour says "
-        "whether the target's investment is a complement or a substitute to the source's."
+        "An arrow runs from the source of a risk to its target, and is wider where the risk is likelier to "
+        "pass. A complement gains more from investing when its sources (its parents) invest more, and a "
+        "substitute gains less."
     )
     side = float(np.clip(3.5 + n / 10, 4, 9))
     return Chart(name, caption, draw, (side + 0.5, side))
+
+
+def ties(name: str, found: pd.DataFrame, rates: pd.DataFrame) -> Chart:
+    """One rate against the other, for the closest ties."""
+    pairs = list(zip(found["first"], found["second"], strict=True))[:_MAX_TIES]
+    n_columns = min(len(pairs), 3)
+    n_rows = math.ceil(len(pairs) / n_columns)
+
+    def draw(figure: Figure) -> None:
+        for number, pair in enumerate(pairs, 1):
+            points = rates[list(pair)].dropna().to_numpy()
+            axes = figure.add_subplot(n_rows, n_columns, number)
+            axes.scatter(*points[:: math.ceil(len(points) / _MAX_POINTS)].T, s=7, alpha=0.5, linewidths=0)
+            axes.set(xlabel=f"rate of {_short(pair[0])}", ylabel=f"rate of {_short(pair[1])}")
+
+    caption = "Each point is one profile."
+    if len(pairs) < len(found):
+        caption += f" The {len(pairs)} closest ties are shown."
+    return Chart(name, caption, draw, (0.8 + 2.4 * n_columns, 2.6 * n_rows))
+
+
+def what_if(name: str, label: str, table: pd.DataFrame) -> Chart:
+    """Each player's change with its interval, for the players who change most."""
+    shown = table.loc[table["change"].abs().nlargest(MAX_NAMED).index].sort_index().reset_index(drop=True)
+    kinds = {
+        "fixed": (shown["fixed"], COLOURS[1]),
+        "moved": (shown["moved"], COLOURS[0]),
+        "within the noise of sampling": (~shown["fixed"] & ~shown["moved"], COLOURS[6]),
+    }
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.axvline(0, color="#c5ccd3", zorder=1)
+        for kind, (chosen, colour) in kinds.items():
+            if len(rows := shown[chosen]):
+                margin = rows["change_high"] - rows["change"]
+                axes.errorbar(
+                    rows["change"],
+                    rows.index,
+                    xerr=margin,
+                    fmt="o",
+                    ms=3,
+                    capsize=3,
+                    color=colour,
+                    label=kind,
+                )
+        axes.set_yticks(shown.index, list(map(_short, shown["player"])))
+        axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel="change in the expected rate")
+        figure.legend(loc="outside upper center", ncols=3)
+
+    caption = f"What fixing {label} changes. The bars are 95% Monte Carlo intervals."
+    return _by_player(name, caption, draw, len(shown), len(table))
 
 
 def moves(name: str, caption: str, players: Sequence[str], rates: Mapping[str, Floats]) -> Chart:
@@ -70,9 +126,15 @@ def moves(name: str, caption: str, players: Sequence[str], rates: Mapping[str, F
         axes.set(xlim=(-0.03, 1.03), ylim=(len(shown) - 0.4, -0.6), xlabel="rate")
         figure.legend(loc="outside upper center", ncols=2)
 
-    if len(shown) < len(players):
-        caption += f" The {len(shown)} players who move most are shown."
-    return Chart(name, caption, draw, (6.0, 1.2 + 0.17 * len(shown)))
+    return _by_player(name, caption, draw, len(shown), len(players))
+
+
+def _by_player(
+    name: str, caption: str, draw: Callable[[Figure], None], n_shown: int, n_players: int
+) -> Chart:
+    if n_shown < n_players:
+        caption += f" The {n_shown} players who move most are shown."
+    return Chart(name, caption, draw, (6.0, 1.2 + 0.17 * n_shown))
 
 
 def _short(label: str) -> str:

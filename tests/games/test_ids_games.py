@@ -12,7 +12,7 @@ from pie_dist.games.ids.continuation import Curve
 from pie_dist.games.ids.equilibria import equilibrium_path, excess_regret
 from pie_dist.games.ids.game import RiskGame
 from pie_dist.games.ids.mixture import Mixture
-from pie_dist.games.ids.sampling import Particles, draw_mixture, mean_rates
+from pie_dist.games.ids.sampling import Particles, draw_mixture, repeated_mean_rates
 
 
 def drawn(seed, **settings):
@@ -103,7 +103,9 @@ def test_a_complement_follows_a_fixed_rate():
     for fixed, response, mean in ((1.0, 1, 0.95), (0.0, 0, 0.02 / 0.3 / 2)):
         found = equilibrium_path(game, np.full(2, 0.6), {0: fixed})[-1]
         np.testing.assert_allclose(found.rates, [fixed, response], atol=1e-3)
-        np.testing.assert_allclose(mean_rates(game, rng, {0: fixed}), [fixed, mean], atol=2e-3)
+        np.testing.assert_allclose(
+            repeated_mean_rates(game, rng, 10, {0: fixed}).mean(axis=0), [fixed, mean], atol=2e-3
+        )
 
 
 def test_the_family_holds_a_profile_for_a_while_and_plays_by_it():

@@ -45,6 +45,14 @@ class RiskGame:
     def parents(self) -> list[Ints]:
         return [np.flatnonzero(column) for column in self.transfer.T]
 
+    @cached_property
+    def joined(self) -> Flags:
+        """(players, players): whether a chain of edges, in either direction, links two players."""
+        from scipy.sparse.csgraph import connected_components
+
+        component = connected_components(self.transfer, directed=False)[1]
+        return np.asarray(component[:, None] == component)
+
     @property
     def greatest_risk(self) -> Floats:
         """(players,): the risk when nobody invests."""

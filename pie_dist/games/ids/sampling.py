@@ -16,6 +16,7 @@ _SWEEPS_A_LEVEL = 3
 _SWEEPS_A_DRAW = 40
 _MAX_REJECTIONS = 200
 _PARTICLES_FOR_MEANS = 20_000
+_MIN_PARTICLES = 200
 _MAX_WORK = 25_000_000
 _MAX_LEVELS_A_PLAYER = 40
 
@@ -96,10 +97,15 @@ def draw_mixture(game: RiskGame, n_profiles: int, noise: float, rng: np.random.G
     return rates
 
 
-def mean_rates(game: RiskGame, rng: np.random.Generator, fixed: Mapping[int, float] | None = None) -> Floats:
-    """(players,): the mean over all ε-equilibria, with the players in `fixed` held at the given rates."""
-    count = _affordable(game, _PARTICLES_FOR_MEANS)
-    return Particles(game, rng, count, fixed).draw(count).mean(axis=0)
+def repeated_mean_rates(
+    game: RiskGame, rng: np.random.Generator, repeats: int, fixed: Mapping[int, float] | None = None
+) -> Floats:
+    """(repeats, players): independent estimates of the mean over all ε-equilibria, with `fixed` rates held.
+
+    The particles of one run share ancestors, so only separate runs show the error of sampling.
+    """
+    count = max(_affordable(game, _PARTICLES_FOR_MEANS) // repeats, _MIN_PARTICLES)
+    return np.array([Particles(game, rng, count, fixed).draw(count).mean(axis=0) for _ in range(repeats)])
 
 
 def _affordable(game: RiskGame, wanted: int) -> int:
