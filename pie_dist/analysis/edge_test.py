@@ -7,7 +7,7 @@ because the swapped profiles are no longer ε-equilibria, and it must beat all t
 - The source follows time and the other players' level, and is otherwise its own.
 - The source is tied to another parent, and the target ignores them both. A player who mixes holds its parents'
   risk nearly still, so any two rates that offset each other fit as the parents of any bystander.
-- The target is closely tied to one parent by a straight line, which has no direction.
+- The target is tied to one source by a straight line, which has no direction.
 """
 
 import math
@@ -18,7 +18,7 @@ from scipy.special import pdtr
 from scipy.stats import false_discovery_control
 
 from pie_dist.analysis.trends import MIN_PROFILES, smooth_paths, trend
-from pie_dist.arrays import Flags, Floats
+from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.games.ids.game import RiskGame, regret
 
 LEVEL = 0.05
@@ -55,7 +55,7 @@ def edge_p_values(game: RiskGame, rates: Floats) -> Floats:
         for source in parents:
             about_source[source, target] = swaps.of_source(source, trends[source][usable]) * n_choices
         if len(passed := parents[about_source[parents, target] < LEVEL]):
-            own = swaps.of_target()
+            own = swaps.of_target(passed)
             for source in passed:
                 about_target[source, target] = max(own, swaps.of_source_with_partner(source))
     # Any player could have been made the target of each source that passed.
@@ -84,14 +84,16 @@ class _Swaps:
         allowance = 2 * self._n_parameters
         return self._chance([source], departures[:, None], expected, allowance, _TOLERANCE)
 
-    def of_target(self) -> float:
-        """The target follows time, and perhaps one parent that it is closely tied to, and is otherwise its own."""
+    def of_target(self, sources: Ints) -> float:
+        """The target follows time, and perhaps one of `sources` in a straight line, and is otherwise its own."""
         alone = self._departures(self.target, [])
-        lines = (self._departures(self.target, [each]) for each in self.game.parents[self.target])
-        close = [each for each in lines if np.median(each**2) < _CLOSE * np.median(alone**2)]
+        lines = [self._departures(self.target, [each]) for each in sources]
+        if len(lines) > 1:
+            # A game ties most players loosely to their parents, so a loose line is no rival to several edges.
+            lines = [each for each in lines if np.median(each**2) < _CLOSE * np.median(alone**2)]
         path = self.rates[:, self.target] - alone
         return max(
-            self._chance([self.target], each[:, None], path, self._n_parameters) for each in [alone, *close]
+            self._chance([self.target], each[:, None], path, self._n_parameters) for each in [alone, *lines]
         )
 
     def of_source_with_partner(self, source: int) -> float:

@@ -232,7 +232,9 @@ def _verdict(found: _Found, group: RateGroup, n_distinct: int) -> str:
         return f"No edges. {found.model.message_}"
     if not found.n_proposed:
         return "No edges. The search found none worth proposing."
-    return f"No edges. The search proposed {found.n_proposed:,}, and none shows more than trends, ties and chance would."
+    return (
+        f"No edges. The search proposed {found.n_proposed:,}, and trends, ties or chance could explain each."
+    )
 
 
 def _parsed(text: Any, prefix: str) -> dict[str, float]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, ndtri, stdtrit
+from scipy.special import expit, logit, ndtri, stdtrit
 
 from pie_dist.analysis.edge_test import LEVEL
-from pie_dist.arrays import Flags, Floats
+from pie_dist.arrays import Floats
 from pie_dist.games.ids.game import RiskGame
 from pie_dist.games.ids.mixture import Mixture
 
@@ -71,9 +71,10 @@ class Cloud:
         variances = np.ma.filled(masked.var(axis=0), 1.0) + _EDGE**2
         cloud = cls(np.ma.filled(masked.mean(axis=0), 0.0), np.diag(variances), 0.9)
         for _ in range(_ITERATIONS):
-            weights, filled, spread = cloud._expectations(probits)
+            log_odds, filled, unseen = cloud._judge(probits)
+            weights = expit(log_odds).clip(1e-12)
             mean = np.average(filled, axis=0, weights=weights)
-            scatter = ((filled - mean).T * weights) @ (filled - mean) + spread
+            scatter = ((filled - mean).T * weights) @ (filled - mean) + unseen
             own = np.diag(np.diag(scatter) / weights.sum() + _EDGE**2)
             # One more profile of independent players, or as many as it takes to outnumber the players.
             prior = max(1, 2 * n - weights.sum())
@@ -83,36 +84,26 @@ class Cloud:
 
     def log_densities(self, rates: Floats) -> Floats:
         """(profiles,), of the rates that are known. Uniform rates score 0."""
-        return np.log1p(-self.weight) + np.logaddexp(0, self._log_odds(_probits(rates)))
+        return np.log1p(-self.weight) + np.logaddexp(0, self._judge(_probits(rates))[0])
 
-    def _log_odds(self, probits: Floats) -> Floats:
-        """(profiles,): that each profile belongs to the cloud."""
-        log_odds = np.full(len(probits), np.log(self.weight / (1 - self.weight)))
-        for known, rows in _by_gaps(probits):
-            seen, covariance = probits[np.ix_(rows, known)], self.covariance[np.ix_(known, known)]
-            centred = seen - self.mean[known]
-            distances = (centred * np.linalg.solve(covariance, centred.T).T).sum(axis=1)
-            log_odds[rows] += ((seen**2).sum(axis=1) - distances - np.linalg.slogdet(covariance)[1]) / 2
-        return log_odds
+    def _judge(self, probits: Floats) -> tuple[Floats, Floats, Floats]:
+        """The log odds that each profile belongs to the cloud, and what the cloud expects of the gaps.
 
-    def _expectations(self, probits: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each profile's weight, the probits with their gaps expected, and the gaps' summed covariance."""
-        weights = expit(self._log_odds(probits)).clip(1e-12)
-        filled, spread = probits.copy(), np.zeros_like(self.covariance)
-        for known, rows in _by_gaps(probits):
-            gaps, across = np.ix_(~known, ~known), self.covariance[np.ix_(known, ~known)]
-            slopes = np.linalg.solve(self.covariance[np.ix_(known, known)], across)
-            centred = probits[np.ix_(rows, known)] - self.mean[known]
-            filled[np.ix_(rows, ~known)] = self.mean[~known] + centred @ slopes
-            spread[gaps] += weights[rows].sum() * (self.covariance[gaps] - across.T @ slopes)
-        return weights, filled, spread
+        That is the probits with the gaps at their expected values, and the scatter that this leaves out.
+        """
+        precision, centred = np.linalg.inv(self.covariance), np.nan_to_num(probits - self.mean)
+        prior = logit(self.weight) - np.linalg.slogdet(self.covariance)[1] / 2
+        log_odds, unseen = prior + np.nansum(probits**2, axis=1) / 2, np.zeros_like(precision)
+        patterns, which = np.unique(np.isnan(probits), axis=0, return_inverse=True)
+        for number, gaps in enumerate(patterns):
+            rows, block = which.ravel() == number, np.ix_(gaps, gaps)
+            doubt = np.linalg.inv(precision[block])
+            centred[np.ix_(rows, gaps)] = -centred[rows] @ precision[:, gaps] @ doubt
+            distances = (centred[rows] @ precision * centred[rows]).sum(axis=1)
+            log_odds[rows] += (np.linalg.slogdet(doubt)[1] - distances) / 2
+            unseen[block] += expit(log_odds[rows]).sum() * doubt
+        return log_odds, self.mean + centred, unseen
 
 
 def _probits(rates: Floats) -> Floats:
     return ndtri(rates.clip(_EDGE, 1 - _EDGE))
-
-
-def _by_gaps(probits: Floats) -> list[tuple[Flags, Flags]]:
-    """Each set of players that are known together, and the profiles in which just those are."""
-    patterns, which = np.unique(np.isfinite(probits), axis=0, return_inverse=True)
-    return [(known, which.ravel() == number) for number, known in enumerate(patterns)]

@@ -24,7 +24,8 @@ _TERMS = (
     "Edge. An arrow from a source of risk to its target, whose parent the source then is. It is reported only "
     "if both the source's rate and the target's own fit the game in a way that time, the others' general level "
     "and a plain tie do not explain. That the link is a transfer of risk is the model's assumption: something "
-    "else that a few players share can also make one.",
+    "else that a few players share can also make one, and a player whose rate follows a true parent's can be "
+    "taken for it.",
     "Tie. Two rates that move together, or against each other, beyond their slow paths in time. Either player "
     "may move the other, or something else may move both. The general level is the average of the other "
     "players' rates, and two rates that merely follow it are not called a tie.",
@@ -61,8 +62,9 @@ _WHAT_IF = (
     "A what-if holds some rates fixed. Before and after are each player's average rate over all the "
     "near-equilibria, which is what the game expects to see. They are found by random sampling, and low and "
     "high bound the 95% Monte Carlo interval of the change. It covers the noise of that sampling only, and not "
-    "doubt about the game itself. A player has moved if its interval leaves out 0. The last column is one exact "
-    "equilibrium, of perhaps several."
+    "doubt about the game itself. A player has moved if its interval leaves out 0. A fixed player's parents can "
+    "move too, since their rates no longer have to suit its choice. The last column is one exact equilibrium, of "
+    "perhaps several."
 )
 
 

@@ -69,7 +69,8 @@ def ties(name: str, found: pd.DataFrame, rates: pd.DataFrame) -> Chart:
         for number, pair in enumerate(pairs, 1):
             points = rates[list(pair)].dropna().to_numpy()
             axes = figure.add_subplot(n_rows, n_columns, number)
-            axes.scatter(*points[:: math.ceil(len(points) / _MAX_POINTS)].T, s=7, alpha=0.5, linewidths=0)
+            first, second = points[:: math.ceil(len(points) / _MAX_POINTS)].T
+            axes.scatter(first, second, s=7, alpha=0.5, linewidths=0)
             axes.set(xlabel=f"rate of {_short(pair[0])}", ylabel=f"rate of {_short(pair[1])}")
 
     caption = "Each point is one profile."

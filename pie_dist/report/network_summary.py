@@ -34,12 +34,12 @@ def verdict(result: Networks) -> str:
 def headline(network: Network) -> str:
     edges, ties = network.edges, network.ties
     if len(edges):
-        found = (
-            f"{edges['target'].nunique():,} of the {len(network.players):,} players responded to how much "
-            f"others invest, through {_count(len(edges), 'edge')}."
-        )
+        n_targets, n_players = edges["target"].nunique(), len(network.players)
+        who = "All" if n_targets == n_players else f"{n_targets:,} of the"
+        through = _count(len(edges), "edge")
+        found = f"{who} {n_players:,} players responded to how much others invest, through {through}."
     else:
-        found = "No player was found to respond to another."
+        found = "No edge was found: nothing shows that one player responds to another."
     if len(ties):
         found += f" {about_tie(ties.iloc[0])}, a tie that does not show who moves whom."
     if len(ties) > 1:
@@ -50,7 +50,7 @@ def headline(network: Network) -> str:
 def standing(network: Network) -> str:
     """Whether the game beats the baselines, loses, or cannot be told from them."""
     if network.game is None:
-        return "There is no game to compare with the baselines."
+        return "Without edges there is no game to compare with the baselines."
     if pd.isna(network.fits["pi_hat"][0]):
         return (
             "The game cannot be told from the baselines: learned again from three quarters of the profiles, "
@@ -68,13 +68,11 @@ def standing(network: Network) -> str:
 def about_players(network: Network) -> list[str]:
     """A line for each player with an edge or a tie, and a line for each kind of the rest."""
     players = network.players.set_index("player")
-    lines = {
-        name: _about(network, name, relation) for name, relation in players["relation"].to_dict().items()
-    }
-    found = [line for line in lines.values() if line]
+    lines = [_about(network, name, players["relation"][name]) for name in players.index]
+    found = [line for line in lines if line]
     if len(found) > _MAX_DESCRIBED:
         found[_MAX_DESCRIBED:] = [f"{len(found) - _MAX_DESCRIBED:,} more are in edges.csv and ties.csv."]
-    rest = players[[not line for line in lines.values()]]
+    rest = players[[not line for line in lines]]
     untested = rest["profiles"] < MIN_PROFILES
     kinds = {
         "no edge and no tie, only a rate that rises and falls with the others' general level": rest[
