@@ -154,7 +154,8 @@ def digest(result: Networks) -> str:
 
 def about_group(network: Network) -> str:
     """The headline, with the reason if there are no edges."""
-    return headline(network) if network.game else f"{headline(network)} {network.fits['verdict'][0]}"
+    reason = network.fits["verdict"][0].removeprefix("No edges. ")
+    return headline(network) if network.game else f"{headline(network)} {reason}"
 
 
 def _about(network: Network, name: str, relation: str) -> str:

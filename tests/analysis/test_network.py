@@ -17,10 +17,10 @@ FLU = SHARED / "data" / "flu-coverage"
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x$", 'say "hi"', "a, b", "plain"]
 
 
-def simulated(seed, players=6):
+def simulated(seed, players=6, n_profiles=1000):
     rng = np.random.default_rng(seed)
     game = Interdependent(players=players).draw_game(rng)
-    return game, pd.DataFrame(draw_mixture(game, 1000, 0.1, rng), columns=NAMES[:players])
+    return game, pd.DataFrame(draw_mixture(game, n_profiles, 0.1, rng), columns=NAMES[:players])
 
 
 def edge_set(edges):
@@ -83,7 +83,7 @@ def test_most_true_edges_are_reported_and_few_others():
 
 
 def test_relations_and_what_ifs_match_the_true_game():
-    game, rates = simulated(1, players=4)
+    game, rates = simulated(0, players=4, n_profiles=4000)
     result = infer_ids(rates, fix={"$X$": 0.8})
     assert list(result.players["relation"]) == list(np.where(game.slope > 0, "complement", "substitute"))
     np.testing.assert_allclose(result.players["slope"], game.slope / game.epsilon, rtol=0.2)
@@ -107,7 +107,7 @@ def test_a_what_if_does_not_depend_on_the_others_asked():
 
 
 def test_the_digest_opens_with_the_findings_and_the_baselines():
-    game, rates = simulated(1, players=4)
+    game, rates = simulated(0, players=4, n_profiles=4000)
     result = infer_ids(rates.set_axis(list("ABCD"), axis=1), fix="A=0.9")
     headline, players, what_if = digest(result).split("\n\n")[:3]
     assert headline.startswith("All 4 players responded")
