@@ -210,7 +210,10 @@ def _held_out(learner: IDS, group: RateGroup) -> tuple[dict[str, float], list[Co
     found = _learn(learner, history.take(split.train), train)
     if not found.n_edges:
         return {}, []
-    comparisons = compare(found.model.game_, train, test, np.random.default_rng(learner.random_state))
+    # The game claims nothing about the other players, and one narrow rate among them would decide the matter.
+    edges, rng = found.model.transfer_ > 0, np.random.default_rng(learner.random_state)
+    linked = (edges | edges.T).sum(axis=0) > 0
+    comparisons = compare(found.model.game_.among(linked), train[:, linked], test[:, linked], rng)
     return found.model.held_out_metrics(history.take(split.test)), comparisons
 
 

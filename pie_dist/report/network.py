@@ -47,11 +47,11 @@ _TIES = (
     "edges links are not listed, since the game already makes them move together."
 )
 _BASELINES = (
-    "The game was learned again from three quarters of the profiles, and asked to predict the rest. So were two "
-    "baselines: one gives each player its own usual rate and spread, and the other adds a correlation for each "
-    "pair. The advantage is the game's log-likelihood less the baseline's, for an average profile: at 0 they "
-    "predict equally well, and at 0.7 the game finds what happened twice as likely. Low and high bound its 95% "
-    "interval."
+    "The game was learned again from three quarters of the profiles, and asked to predict the rest, for the "
+    "players that its edges link. So were two baselines: one gives each player its own usual rate and spread, and "
+    "the other adds a correlation for each pair. The advantage is the game's log-likelihood less the baseline's, "
+    "for an average profile: at 0 they predict equally well, and at 0.7 the game finds what happened twice as "
+    "likely. Low and high bound its 95% interval."
 )
 _EQUILIBRIA = (
     "In an equilibrium no player could gain by changing its rate. In a near-equilibrium none could gain more "

@@ -135,6 +135,11 @@ def test_the_digest_says_so_when_nothing_was_found(kind, n_profiles, words):
     assert words in text
 
 
+def test_a_player_without_edges_does_not_decide_the_comparison_with_the_baselines():
+    result = infer_ids(simulated(0)[1].assign(constant=0.4))
+    assert list(result.baselines["result"]) == ["beats", "beats"]
+
+
 def test_groups_give_the_same_results_on_several_cores_as_on_one(monkeypatch):
     rates = pd.concat([simulated(seed, players=4)[1].assign(site=f"s{seed}") for seed in range(3)])
     serial = infer_ids(rates, by="site", fix="$x$=0.9")

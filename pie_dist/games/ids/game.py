@@ -64,6 +64,11 @@ class RiskGame:
         swing = self.slope * self.greatest_risk
         return np.abs([self.intercept, swing, self.intercept + swing]).max(axis=0)
 
+    def among(self, players: Flags) -> "RiskGame":
+        """The game of these players alone, who must have no parents among the rest."""
+        transfer = self.transfer[np.ix_(players, players)]
+        return RiskGame(self.intercept[players], self.slope[players], transfer, self.epsilon)
+
     def risk(self, rates: Floats, player: int) -> Floats:
         parents = self.parents[player]
         return 1 - np.prod(1 - (1 - rates[..., parents]) * self.transfer[parents, player], axis=-1)
