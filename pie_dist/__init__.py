@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that `pie --help` is quick and a learner never loads Ray or MLflow.
 HOMES = {
     "CBS": "learners.cbs",
+    "EWA": "learners.ewa",
+    "Foresight": "learners.foresight",
     "Game": "games.game",
     "History": "games.history",
     "ICEL": "learners.icel",
@@ -48,6 +50,8 @@ if TYPE_CHECKING:
     from pie_dist.learners.base import Solution as Solution
     from pie_dist.learners.cbs import CBS as CBS
     from pie_dist.learners.conformance import check_learner as check_learner
+    from pie_dist.learners.ewa import EWA as EWA
+    from pie_dist.learners.foresight import Foresight as Foresight
     from pie_dist.learners.icel import ICEL as ICEL
     from pie_dist.learners.ids import IDS as IDS
     from pie_dist.learners.logit import Logit as Logit

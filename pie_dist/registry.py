@@ -30,6 +30,8 @@ NO_BEHAVIOUR = "none"
 # `pie infer` prefers the first of those that predict equally well.
 LEARNERS = {
     "logit": "pie_dist.learners.logit:Logit",
+    "ewa": "pie_dist.learners.ewa:EWA",
+    "foresight": "pie_dist.learners.foresight:Foresight",
     "svm": "pie_dist.learners.svm:SVM",
     "svm-rbf": "pie_dist.learners.svm:RadialSVM",
     "sca": "pie_dist.learners.sca:SCA",
@@ -46,7 +48,7 @@ BUILT_IN = {
 }
 
 # A revision goes up only when results change, so a release that leaves the numbers alone makes nothing stale.
-REVISIONS = {"SCA": 2, "CBS": 2, "ICEL": 2, "truth": 2}
+REVISIONS = {"LastAction": 2, "MostFrequent": 2, "SCA": 2, "CBS": 2, "ICEL": 2, "truth": 2}
 """Those above 1, by class. `scoring` is the states, splits and metrics, and `truth` the metrics that need one."""
 
 

@@ -7,7 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from pie_dist import CBS, ICEL, IDS, SCA, SVM, Game, History, Logit, Simulation, Truth, registry
+from pie_dist import (
+    CBS,
+    EWA,
+    ICEL,
+    IDS,
+    SCA,
+    SVM,
+    Foresight,
+    Game,
+    History,
+    Logit,
+    Simulation,
+    Truth,
+    registry,
+)
 from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.behaviours.correlated import Correlated
 from pie_dist.games.behaviours.ewa import ExperienceWeighted
@@ -32,7 +46,7 @@ from tests.own_code import Ridge
 
 PINS = Path(__file__).with_suffix(".json")
 # A sampler's path follows the last bits of each sum, and those differ between processors.
-TOLERANCE = {"CBS": 0.03, "IDS": 0.03}
+TOLERANCE = {"CBS": 0.03, "EWA": 0.03, "Foresight": 0.03, "IDS": 0.03}
 
 
 def games():
@@ -100,6 +114,8 @@ CASES = {
     "SCA": partial(learned, SCA(), SCA(epsilon=0.8)),
     "CBS": partial(learned, CBS(ess=4000)),
     "Logit": partial(learned, Logit(), Logit(C=1, lapse=0)),
+    "EWA": partial(learned, EWA(), EWA(alpha=0.5, delta=1)),
+    "Foresight": partial(learned, Foresight()),
     "ICEL": partial(learned, ICEL()),
     "IDS": partial(learned, IDS()),
     "LastAction": partial(learned, LastAction),

@@ -16,6 +16,8 @@ from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import InputError, suggest
 
 MISSING = -1
+MANY_EPISODES = 8
+_BLOCKS = 24
 UNHASHED_AT_DEFAULT = {"unhashed_at_default": True}
 """Metadata of a field that stored results may not know of, so that at its default it makes none stale."""
 
@@ -44,7 +46,10 @@ class Player:
 
     def label(self, move: int) -> str:
         """A move in the user's words."""
-        return "+".join(self.actions[a] for a in np.flatnonzero(self.taken[move])) or "(none)"
+        return self.name_of(self.taken[move])
+
+    def name_of(self, taken: Flags) -> str:
+        return "+".join(self.actions[a] for a in np.flatnonzero(taken)) or "(none)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +149,16 @@ class History:
     def choices(self, player: int, steps: Ints) -> Flags:
         """(steps, actions): the actions that `player` took."""
         return self.players[player].taken[self.moves[steps, player]]
+
+    def clusters(self, steps: Ints) -> Ints:
+        """Runs of these increasing steps that depend little on each other, numbered from 0.
+
+        They are the episodes if there are many, and otherwise equal blocks.
+        """
+        episodes = np.cumsum(np.diff(self.episode[steps], prepend=self.episode[steps[:1]]) != 0)
+        if len(steps) and episodes[-1] + 1 >= MANY_EPISODES:
+            return episodes
+        return np.arange(len(steps)) * min(_BLOCKS, len(steps)) // max(len(steps), 1)
 
     def mask(self, steps: Ints) -> Flags:
         """(steps,): whether each step is among these."""

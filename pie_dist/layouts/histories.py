@@ -1,14 +1,14 @@
 """From a user's table to histories, whole or by group."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pie_dist.errors import InputError, brief, suggest
-from pie_dist.games.game import Game, Group, StateName
+from pie_dist.games.game import Game, Group
 from pie_dist.games.history import History
+from pie_dist.games.states import default_state
 from pie_dist.layouts.events import Events
 from pie_dist.layouts.options import HistoryOptions
 from pie_dist.layouts.players import PlayerColumns
@@ -18,9 +18,6 @@ from pie_dist.layouts.truth import TruthTable
 from pie_dist.layouts.turns import turn_notes
 from pie_dist.tables.formats import Source
 from pie_dist.tables.spelling import fold
-
-MAX_BELIEFS = 64
-"""With more joint moves of the others than this, the state defaults to `history`."""
 
 
 def read_history(source: Source, *, as_role: object = None, **options: Any) -> History:
@@ -66,25 +63,12 @@ def read_groups(source: Source, options: HistoryOptions, truth: Source | None = 
                 else [({}, *layout.history(rows))]
             )
         for of_role, history, notes in parts:
-            game = Game(history, options.state or _default_state(history))
+            game = Game(history, options.state or default_state(history))
             if payoffs is not None:
                 game = replace(game, truth=payoffs.of(key | of_role, game))
             notes = [*table.origin.notes, *notes, *turn_notes(history), *_environment_notes(history)]
             groups.append(Group(key | of_role, game, tuple(notes), role=role))
     return groups
-
-
-def _default_state(history: History) -> StateName:
-    """Beliefs give a payoff table, but need each joint move of the others to come up often."""
-    if history.given is not None:
-        return "given"
-    if history.environment_names or any(player.simultaneous for player in history.players):
-        return "history"
-    if any(map(history.sees_only_some, history.learned)):
-        return "history"
-    counts = [len(player.actions) for player in history.players]
-    n_situations = math.prod(counts[1:]) if history.pooled else math.prod(counts) // min(counts)
-    return "beliefs" if n_situations <= MAX_BELIEFS else "history"
 
 
 def _environment_notes(history: History) -> list[str]:

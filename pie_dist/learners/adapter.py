@@ -4,7 +4,7 @@ import copy
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.games.contract import BrokenContract
 from pie_dist.learners.base import JointLearner, ShardedLearner, unplayed_message
 from pie_dist.learners.classifiers import Classifier, is_classifier
-from pie_dist.learners.model import Coefficients, Fitted, Model, Training
+from pie_dist.learners.model import Coefficients, Fitted, FittedOnStates, HistoryLearner, Model, Training
 from pie_dist.registry import is_built_in
 
 _Data = TypeVar("_Data")
@@ -24,7 +24,7 @@ REQUIREMENT = "must have the methods fit(X, y) and payoffs(X), or be a scikit-le
 
 def can_learn(cls: type) -> bool:
     has_payoffs = hasattr(cls, "fit") and hasattr(cls, "payoffs")
-    return has_payoffs or is_classifier(cls) or issubclass(cls, Model | JointLearner)
+    return has_payoffs or is_classifier(cls) or issubclass(cls, Model | JointLearner | HistoryLearner)
 
 
 def has_probabilities(learner: Any) -> bool:
@@ -36,6 +36,8 @@ def as_model(learner: Any) -> Model:
         return learner
     if isinstance(learner, JointLearner):
         return JointModel(learner)
+    if isinstance(learner, HistoryLearner):
+        return HistoryModel(learner)
     return PlayerModel(learner if hasattr(learner, "payoffs") else Classifier(learner))
 
 
@@ -64,14 +66,9 @@ class PlayerModel(Model):
         return [_FittedPlayer(training, player, played, status, message, learner, seconds)]  # type: ignore[arg-type]
 
 
-class _FittedPlayer(Fitted):
+class _FittedPlayer(FittedOnStates):
     def at(self, X: Floats) -> Floats:
         return self._ask(self.learner.payoffs, X, np.nan)
-
-    def table(self, situations: Ints) -> Floats | None:
-        settled = self.training.state.at(self.training.states(self.player), situations, self.training.steps)
-        payoffs = None if settled is None else self._off_the_data(settled)
-        return None if payoffs is None else payoffs.T
 
     def taken(self, steps: Ints) -> Flags:
         return self._ask(self.learner.predict, self._states_at(steps), 0.0) > 0
@@ -111,15 +108,15 @@ class _FittedPlayer(Fitted):
         """(features + 1, actions): slopes and intercepts, if the payoffs turn out to be linear at `X`."""
         if X.shape[1] > _STATES_READ:
             return None
-        if (corners := self._off_the_data(np.eye(X.shape[1] + 1, X.shape[1]))) is None:
+        if (corners := self.off_the_data(np.eye(X.shape[1] + 1, X.shape[1]))) is None:
             return None
         payoffs, slopes = self.at(X), corners[:-1] - corners[-1]
         error = np.abs(X @ slopes + corners[-1] - payoffs)[:, self.identified].max()
         is_linear = error < 1e-6 * np.ptp(payoffs[:, self.identified])
         return np.vstack([slopes, corners[-1]]) if is_linear else None
 
-    def _off_the_data(self, X: Floats) -> Floats | None:
-        """The payoffs at states unlike the training's, unless the learner refuses those, as a logarithm does zeros."""
+    def off_the_data(self, X: Floats) -> Floats | None:
+        """A learner may refuse such states, as a logarithm does zeros."""
         try:
             with warnings.catch_warnings(action="ignore"):
                 return self.at(X)
@@ -127,13 +124,6 @@ class _FittedPlayer(Fitted):
             raise
         except ValueError:
             return None
-
-    def draws(self) -> Floats | None:
-        samples = getattr(self.learner, "samples_", None)
-        # Draws have no place for an intercept, and would be wrong without theirs.
-        if samples is None or np.any(getattr(self.learner, "intercept_samples_", 0)):
-            return None
-        return self._spread(np.concatenate(samples).mT, np.nan).mT
 
     def report(self, steps: Ints) -> Mapping[str, float]:
         return getattr(self.learner, "diagnostics_", {})
@@ -149,6 +139,17 @@ class _FittedPlayer(Fitted):
         spread = np.full((*columns.shape[:-1], len(self.identified)), fill)
         spread[..., self.identified] = columns
         return spread
+
+
+@dataclass(frozen=True)
+class HistoryModel(Model):
+    learner: HistoryLearner
+
+    def fit(self, training: Training, players: Sequence[int]) -> list[Fitted]:
+        (player,) = players
+        training.states(player)
+        start = time.perf_counter()
+        return [replace(self.learner.learn(training, player), seconds=time.perf_counter() - start)]
 
 
 @dataclass(frozen=True, eq=False)

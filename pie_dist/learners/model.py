@@ -15,7 +15,7 @@ from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import Inapplicable
 from pie_dist.games.history import History
 from pie_dist.games.states.base import State, States
-from pie_dist.learners.base import Status, constant_play_message
+from pie_dist.learners.base import Learner, Status, constant_play_message
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +111,6 @@ class Fitted:
         """(actions, features): the slopes of the linear payoffs that come nearest to these."""
         return None
 
-    def draws(self) -> Floats | None:
-        """(draws, actions, features): other coefficients that the data allow."""
-        return None
-
     def report(self, steps: Ints) -> Mapping[str, float]:
         """Figures that only the learner can give, such as the likelihood of all players' play at `steps`."""
         return {}
@@ -122,6 +118,19 @@ class Fitted:
     def _states_at(self, steps: Ints) -> Floats:
         rows = self.training.states(self.player)
         return rows_of(rows.X, rows.rows(steps))
+
+
+class FittedOnStates(Fitted):
+    """A model whose payoff table is its payoffs in the states where the others have settled."""
+
+    def table(self, situations: Ints) -> Floats | None:
+        settled = self.training.state.at(self.training.states(self.player), situations, self.training.steps)
+        payoffs = None if settled is None else self.off_the_data(settled)
+        return None if payoffs is None else payoffs.T
+
+    def off_the_data(self, X: Floats) -> Floats | None:
+        """The payoffs at states unlike the training's, if the model gives any."""
+        return self.at(X)
 
 
 class Model(ABC):
@@ -132,3 +141,11 @@ class Model(ABC):
     @abstractmethod
     def fit(self, training: Training, players: Sequence[int]) -> list[Fitted]:
         """Raises `Inapplicable`, with the reason, for data that the method cannot use."""
+
+
+class HistoryLearner(Learner, ABC):
+    """Learns one player's payoffs from the history itself, since states alone do not say what it did before."""
+
+    @abstractmethod
+    def learn(self, training: Training, player: int) -> Fitted:
+        """As `Model.fit`, for one player."""

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from pie_dist.arrays import Floats
 from pie_dist.errors import Inapplicable
 from pie_dist.games.contract import BrokenContract
 from pie_dist.games.game import Game
@@ -20,7 +21,7 @@ from pie_dist.learners.model import Coefficients, Fitted, Training
 from pie_dist.learners.seeding import seeded_globals
 from pie_dist.scoring import statistics
 from pie_dist.scoring.fit import Fit, NotFinite
-from pie_dist.scoring.metrics import METRICS, Metric, whole_figures
+from pie_dist.scoring.metrics import BY_STEP, METRICS, Metric, whole_figures
 from pie_dist.scoring.splits import Split
 
 _NO_CORRELATION = "The learned or true payoffs are the same for every action, so they have no correlation."
@@ -31,6 +32,7 @@ class Outcome:
     """How one player's fit went. `metrics` holds only those that are defined.
 
     `chosen` holds the settings that were left as None, and that the learner filled in as `name_`.
+    `by_step` holds, if they were asked for, the scores of each held-out step.
     """
 
     player: int
@@ -39,6 +41,7 @@ class Outcome:
     metrics: dict[str, float] = field(default_factory=dict)
     coefficients: Coefficients | None = None
     chosen: dict[str, float] = field(default_factory=dict)
+    by_step: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of_error(cls, player: int, error: Exception) -> "Outcome":
@@ -58,6 +61,7 @@ class Evaluation:
     keep_coefficients: bool = False
     limit: Callable[[], AbstractContextManager[Any]] = nullcontext
     metrics: Mapping[str, Metric] = field(default_factory=lambda: METRICS)
+    keep_steps: bool = False
 
     def outcomes(self, players: Sequence[int], parts: Sequence[Part] = ()) -> list[Outcome]:
         """An outcome for each of `players`. A fit that raises is `failed`, and the others go on."""
@@ -107,6 +111,11 @@ class Evaluation:
                 )
         if outcome.status == "ok" and fit.beside_truth and not scores.keys() >= {"pcc", "pcc_identified"}:
             outcome = replace(outcome, status="degenerate", message=_NO_CORRELATION)
+        if self.keep_steps:
+            by_step = {name: BY_STEP[name](fit) for name in BY_STEP if name in scores}
+            outcome = replace(
+                outcome, by_step={name: each for name, each in by_step.items() if each is not None}
+            )
         if self.keep_coefficients:
             with suppress(Inapplicable):
                 outcome = replace(outcome, coefficients=model.coefficients())

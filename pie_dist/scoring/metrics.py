@@ -42,12 +42,12 @@ def _nscc(fit: Fit) -> float | None:
     return None if fit.payoffs is None else statistics.nscc(fit.payoffs, fit.choices)
 
 
-def _accuracy(fit: Fit) -> float | None:
+def _hits(fit: Fit) -> Floats | None:
     if fit.payoffs is None:
         return None
     if fit.taken is None:
-        return statistics.accuracy(fit.payoffs, fit.choices)
-    return np.mean(fit.taken == fit.choices)
+        return statistics.hits(fit.payoffs, fit.choices)
+    return np.mean(fit.taken == fit.choices, axis=1)
 
 
 def _auc(fit: Fit) -> float | None:
@@ -60,12 +60,18 @@ def _auc(fit: Fit) -> float | None:
     return statistics.auc(payoffs, fit.choices)
 
 
-def _log_likelihood(fit: Fit) -> float | None:
+def _log_likelihoods(fit: Fit) -> Floats | None:
     chances = None if fit.payoffs is None else fit.model.probabilities(fit.steps)
     several = fit.game.history.players[fit.player].simultaneous
-    return None if chances is None else statistics.log_likelihood(chances, fit.choices, several)
+    return None if chances is None else statistics.log_likelihoods(chances, fit.choices, several)
 
 
+def _mean(by_step: Callable[[Fit], Floats | None]) -> Callable[[Fit], float | None]:
+    return lambda fit: None if (scores := by_step(fit)) is None else float(scores.mean())
+
+
+BY_STEP = {"log_likelihood": _log_likelihoods, "accuracy": _hits}
+"""The metrics that are means over the steps, the more telling first. Both can see a step without action."""
 METRICS = {
     "pcc_identified": Metric(
         "Correlation with the true payoffs, where choices can reveal them",
@@ -73,7 +79,7 @@ METRICS = {
     ),
     "pcc": Metric("Correlation with the true payoffs, as in PIE", _against_truth(statistics.pcc)),
     "nscc": Metric("Rank correlation of payoffs with held-out choices", _nscc, tunable=True),
-    "accuracy": Metric("Share of held-out choices predicted", _accuracy, tunable=True),
+    "accuracy": Metric("Share of held-out choices predicted", _mean(_hits), tunable=True),
     "auc": Metric("Area under the ROC curve on held-out choices", _auc, tunable=True),
     "best_responses_right": Metric(
         "Share of the learned best responses that are right",
@@ -84,7 +90,7 @@ METRICS = {
         lambda fit: fit.decisions and statistics.true_regret(*fit.decisions),
         lower_is_better=True,
     ),
-    "log_likelihood": Metric("Mean log-likelihood of a held-out step", _log_likelihood, tunable=True),
+    "log_likelihood": Metric("Mean log-likelihood of a held-out step", _mean(_log_likelihoods), tunable=True),
     "log_loss": Metric("Mean log-loss of a held-out joint action", lower_is_better=True, tunable=True),
     "weight_cosine": Metric("Cosine of the learned and true feature weights"),
     "edge_auc": Metric("Area under the ROC curve of the true transfer edges"),

@@ -11,13 +11,12 @@ import numpy as np
 
 from pie_dist.arrays import Flags, Floats, Ints
 from pie_dist.games.game import Game
-from pie_dist.games.history import History
+from pie_dist.games.history import MANY_EPISODES, History
 
 Folds = int | Literal["loo"]
 
 HELD_OUT_PART = 4
 """One part in this many of real data is kept from tuning, for the reported scores."""
-MANY_EPISODES = 8
 
 
 @dataclass(frozen=True, eq=False)

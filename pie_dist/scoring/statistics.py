@@ -42,11 +42,11 @@ def nscc(payoffs: Floats, choices: Flags) -> float:
     return mean_lead(payoffs, choices)
 
 
-def accuracy(payoffs: Floats, choices: Flags) -> float:
-    """The share of steps on which the best-paying action was the one taken. Ties share the credit."""
+def hits(payoffs: Floats, choices: Flags) -> Floats:
+    """(steps,): whether the best-paying action was the one taken. Ties share the credit."""
     by_action = np.ascontiguousarray(payoffs.T)
     best = by_action == by_action.max(axis=0)
-    return float(np.mean((best & choices.T).sum(axis=0) / best.sum(axis=0)))
+    return (best & choices.T).sum(axis=0) / best.sum(axis=0)
 
 
 def true_regret(true: Floats, learned: Floats) -> float:
@@ -97,10 +97,10 @@ def edge_metrics(true: Floats, learned: Floats, strength: Floats) -> dict[str, f
     }
 
 
-def log_likelihood(chances: Floats, choices: Flags, simultaneous: bool) -> float:
-    """The mean log-probability of a step's choice.
+def log_likelihoods(chances: Floats, choices: Flags, simultaneous: bool) -> Floats:
+    """(steps,): the log-probability of each step's choice.
 
     No event counts as rarer than 1e-6, or one action unseen in training would sink every model alike.
     """
-    events = np.where(choices, chances, 1 - chances) if simultaneous else chances[choices]
-    return float(np.log(np.maximum(events, 1e-6)).sum() / len(choices))
+    events = np.where(choices, chances, 1 - chances) if simultaneous else chances[choices][:, None]
+    return np.log(np.maximum(events, 1e-6)).sum(axis=1)

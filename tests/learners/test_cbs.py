@@ -5,7 +5,7 @@ from pie_dist import CBS, History, check_learner, states
 from pie_dist.errors import Inapplicable
 from pie_dist.games.families.linear import Linear
 from pie_dist.learners.cbs.learner import rational_payoffs
-from pie_dist.learners.cbs.mixing import effective_sample_size
+from pie_dist.learners.mixing import effective_sample_size
 from pie_dist.scoring.statistics import pcc, pcc_identified
 
 

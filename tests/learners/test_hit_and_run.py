@@ -4,8 +4,8 @@ from scipy.optimize import linprog
 from scipy.signal import lfilter
 
 from pie_dist.learners.cbs.hit_and_run import sample_uniformly
-from pie_dist.learners.cbs.mixing import effective_sample_size, r_hat
 from pie_dist.learners.cbs.polytope import Polytope, direction_inside, round_polytope
+from pie_dist.learners.mixing import effective_sample_size, r_hat
 
 
 def sample(polytope, inside, ess=4000):

@@ -1,15 +1,9 @@
 """With simultaneous actions, not acting is an option that pays 0."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from pie_dist import CBS, SCA, SVM, History, Logit
-from pie_dist.games.history import Player
-from pie_dist.games.states.base import Given
-from pie_dist.learners.adapter import as_model
-from pie_dist.learners.model import Training
+from pie_dist import CBS, SCA, SVM, Logit
 
 LEARNERS = [Logit(), SVM(C=10), SVM(C=10, kernel="rbf"), SCA(), SCA(epsilon=0.8), CBS(random_state=0)]
 CALM_AND_PROVOKED = np.array([[0.1, 0.5], [0.9, 0.5]])
@@ -52,16 +46,3 @@ def test_an_action_never_taken_has_no_payoff_and_one_always_taken_pays(learner):
 def test_sca_leaves_an_action_whose_state_says_nothing_to_its_majority():
     Y = np.column_stack([np.arange(50) >= 10, np.arange(50) % 5 == 0])
     assert SCA().fit(np.zeros((50, 1)), Y).predict([[0.0]]).tolist() == [[1, 0]]
-
-
-def test_a_model_offers_no_draws_that_would_lack_their_intercept():
-    X, Y = retaliation(1)
-    plain = replace(History.from_moves(Y, 2), given=X)
-    acting = replace(plain, players=(Player("army", ("attack",), np.array([[False], [True]])),))
-    steps = np.arange(len(X))
-    one_at_a_time, simultaneous = (
-        as_model(CBS(random_state=0)).fit(Training(history, Given(), steps, steps), [0])[0]
-        for history in (plain, acting)
-    )
-    assert one_at_a_time.draws().shape == (1000, 2, 2)
-    assert simultaneous.draws() is None

@@ -28,11 +28,13 @@ def test_auc_and_likelihood_match_scikit_learn():
         roc_auc_score(CHOICES, PAYOFFS.round(1))
     )
     chances = PAYOFFS / PAYOFFS.sum(axis=1, keepdims=True)
-    assert statistics.log_likelihood(chances, CHOICES, False) == pytest.approx(-log_loss(CHOICES, chances))
+    assert statistics.log_likelihoods(chances, CHOICES, False).mean() == pytest.approx(
+        -log_loss(CHOICES, chances)
+    )
 
 
 def test_accuracy_gives_a_tie_its_chance():
-    assert statistics.accuracy(np.zeros((50, 5)), CHOICES) == pytest.approx(0.2)
+    assert statistics.hits(np.zeros((50, 5)), CHOICES).mean() == pytest.approx(0.2)
 
 
 def test_only_the_identified_pcc_ignores_what_choices_cannot_reveal():

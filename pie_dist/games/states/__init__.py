@@ -1,9 +1,11 @@
 """From a history to `X` and `y`: the state before each step, and what one player then did."""
 
+import math
 from collections.abc import Mapping
 
 from pie_dist.arrays import Ints
 from pie_dist.errors import InputError, suggest
+from pie_dist.games.game import StateName
 from pie_dist.games.history import History
 from pie_dist.games.states.base import DEFAULT_ALPHA, Given, State, States
 from pie_dist.games.states.discounted import Beliefs, WeightedHistory
@@ -16,6 +18,21 @@ STATES: dict[str, type[State]] = {
     "history": WeightedHistory,
     "rates": Rates,
 }
+MAX_BELIEFS = 64
+"""With more joint moves of the others than this, the state defaults to `history`."""
+
+
+def default_state(history: History) -> StateName:
+    """Beliefs give a payoff table, but need each joint move of the others to come up often."""
+    if history.given is not None:
+        return "given"
+    if history.environment_names or any(player.simultaneous for player in history.players):
+        return "history"
+    if any(map(history.sees_only_some, history.learned)):
+        return "history"
+    counts = [len(player.actions) for player in history.players]
+    n_situations = math.prod(counts[1:]) if history.pooled else math.prod(counts) // min(counts)
+    return "beliefs" if n_situations <= MAX_BELIEFS else "history"
 
 
 def state_named(name: str, parameters: Mapping[str, float]) -> State:

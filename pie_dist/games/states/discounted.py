@@ -11,6 +11,7 @@ from pie_dist.arrays import Flags, Floats, Ints, rows_of
 from pie_dist.errors import Inapplicable
 from pie_dist.games.history import MISSING, History
 from pie_dist.games.states.base import DEFAULT_ALPHA, OverSituations, State, States, empty_states
+from pie_dist.games.states.memory import remember, remember_actions
 from pie_dist.games.states.situations import situations_met
 from pie_dist.settings import Share
 
@@ -25,14 +26,6 @@ class Discounted(State):
 
     def _needs_past(self, history: History, player: int) -> bool:
         return not history.sees_all(player)
-
-    def _fill(self, out: Floats, history: History, codes: Ints, columns: Ints, steps: Ints) -> None:
-        from pie_dist.games.states.discounting import discounted_means
-
-        row_of = np.full(len(history), -1)
-        row_of[steps] = np.arange(len(steps))
-        codes, columns, clock = (np.array(a, np.int64, order="C") for a in (codes, columns, history.clock))
-        discounted_means(codes, columns, history.starts, clock, float(self.alpha), row_of, out)
 
 
 class Beliefs(Discounted, OverSituations):
@@ -53,7 +46,7 @@ class Beliefs(Discounted, OverSituations):
             met = np.flatnonzero(index[steps] < len(situations))
             X[met, index[steps[met]]] = 1.0
         else:
-            self._fill(X, history, index, np.append(np.arange(len(situations)), -1)[:, None], steps)
+            remember(X, history, index, np.append(np.arange(len(situations)), -1)[:, None], self.alpha, steps)
         return States(history, player, self, X, steps, situations)
 
 
@@ -85,14 +78,12 @@ class WeightedHistory(Discounted):
         n_actions = max(block.stop for block in blocks.values())
         n_features = n_actions + len(history.environment_names)
         X = empty_states(len(steps), n_features, "Use fewer steps or actions.")
+        seen_now = history.sees(player)
         for i, block in blocks.items():
-            taken = history.players[i].taken
-            if history.sees(player)[i]:
-                X[:, block] = taken[history.moves[steps, i]]
-                continue
-            columns = np.sort(np.where(taken, np.arange(taken.shape[1]), -1), axis=1)
-            width = max(taken.sum(axis=1).max(), 1)
-            self._fill(X[:, block], history, history.moves[:, i], columns[:, -width:], steps)
+            if seen_now[i]:
+                X[:, block] = history.choices(i, steps)
+            else:
+                remember_actions(X[:, block], history, i, self.alpha, steps)
         if history.environment is not None and len(steps):
             seen = _last_seen(history, history.environment)[steps]
             learned_from = seen[history.mask(train)[steps]]

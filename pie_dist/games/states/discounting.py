@@ -34,3 +34,19 @@ def discounted_means(
         for j in columns[codes[t]]:
             if j >= 0:
                 mean[j] += share
+
+
+@kernel
+def discounted_values(values: Floats, starts: Flags, clock: Ints, alpha: float) -> Floats:
+    """As `discounted_means`, for any numbers. NaN is a value that was not observed."""
+    out = np.empty(values.shape)
+    for j in range(values.shape[1]):
+        mean, weight, updated = 0.0, 0.0, 0
+        for t in range(len(values)):
+            if starts[t]:
+                mean, weight, updated = 0.0, 0.0, clock[t]
+            out[t, j] = mean
+            if not np.isnan(values[t, j]):
+                weight, updated = weight * alpha ** (clock[t] - updated) + 1.0, clock[t]
+                mean += (values[t, j] - mean) / weight
+    return out

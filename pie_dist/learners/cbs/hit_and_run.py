@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pie_dist.arrays import Floats, Ints, kernel
-from pie_dist.learners.cbs.mixing import effective_sample_size, r_hat
 from pie_dist.learners.cbs.polytope import Rounding, whitening
+from pie_dist.learners.mixing import effective_sample_size, r_hat
 
 MAX_R_HAT = 1.05
 _WARM_UP_DRAWS, _WARM_ESS = 100, 50

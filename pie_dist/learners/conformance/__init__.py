@@ -6,8 +6,10 @@ from typing import Any
 from pie_dist.learners.base import JointLearner
 from pie_dist.learners.classifiers import Classifier, is_classifier
 from pie_dist.learners.conformance.common import ConformanceError, unfitted_copy
+from pie_dist.learners.conformance.from_history import HistoryChecks
 from pie_dist.learners.conformance.joint import JointChecks
 from pie_dist.learners.conformance.per_player import PerPlayerChecks
+from pie_dist.learners.model import HistoryLearner
 
 __all__ = ["ConformanceError", "check_learner"]
 
@@ -21,7 +23,8 @@ def check_learner(learner: Any) -> None:
     """
     learner = learner() if isinstance(learner, type) else learner
     name = type(learner).__name__
-    suite = JointChecks() if isinstance(learner, JointLearner) else PerPlayerChecks()
+    suites = {JointLearner: JointChecks, HistoryLearner: HistoryChecks}
+    suite: Any = next((suites[kind] for kind in suites if isinstance(learner, kind)), PerPlayerChecks)()
     checks = suite.checks
     if is_classifier(type(learner)) and not hasattr(learner, "payoffs"):
         # The rest are scikit-learn's own promises, or the adapter's.

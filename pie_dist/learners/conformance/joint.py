@@ -21,8 +21,8 @@ from pie_dist.learners.conformance.common import (
 )
 
 # In the easy game each of three players has a dominant action, from which it strays now and then.
-_DOMINANT = np.array([1, 0, 1])
-_SITUATIONS = np.array(list(product((0, 1), repeat=3)), dtype=np.int32)
+DOMINANT = np.array([1, 0, 1])
+SITUATIONS = np.array(list(product((0, 1), repeat=3)), dtype=np.int32)
 
 
 class JointChecks(CommonChecks):
@@ -30,7 +30,7 @@ class JointChecks(CommonChecks):
 
     def data(self, seed: int) -> History:
         rng = np.random.default_rng(seed)
-        rates = np.abs(_DOMINANT - rng.uniform(0.0, 0.2, (200, 3)))
+        rates = np.abs(DOMINANT - rng.uniform(0.0, 0.2, (200, 3)))
         return replace(History.from_moves(rng.random(rates.shape) < rates, 2), rates=rates)
 
     def arrays(self, data: Any) -> list[NDArray[Any]]:
@@ -40,7 +40,7 @@ class JointChecks(CommonChecks):
         return learner.fit_history(data)
 
     def payoffs(self, model: Any) -> Floats:
-        return np.array([model.payoff_table(player, _SITUATIONS.copy()) for player in range(3)])
+        return np.array([model.payoff_table(player, SITUATIONS.copy()) for player in range(3)])
 
     @property
     def checks(self) -> list[Check]:
@@ -51,14 +51,14 @@ class JointChecks(CommonChecks):
         learner.fit_history(self.data(0))
         for player, table in enumerate(self.payoffs(learner)):
             require(table.shape == (2, 8), f"For 2 actions and 8 situations, the shape is {table.shape}.")
-            blanked = learner.payoff_table(player, np.where(np.arange(3) == player, -1, _SITUATIONS))
+            blanked = learner.payoff_table(player, np.where(np.arange(3) == player, -1, SITUATIONS))
             require(same(blanked, table), "The player's own move changes its table.")
 
     def recovery(self, learner: Any) -> None:
         """Where each player nearly always takes one action, that action pays most against the others'."""
         self._fit_easy_game(learner)
-        for player, action in enumerate(_DOMINANT):
-            payoffs = learner.payoff_table(player, _DOMINANT[None].copy())[:, 0]
+        for player, action in enumerate(DOMINANT):
+            payoffs = learner.payoff_table(player, DOMINANT[None].copy())[:, 0]
             pays_most = payoffs[action] > payoffs[1 - action]
             require(pays_most, f"Player {player} takes {action}, but gets {payoffs}.")
 

@@ -1,0 +1,1 @@
+from pie_dist.learners.ewa.learner import EWA as EWA

@@ -1,0 +1,1 @@
+from pie_dist.learners.foresight.learner import Foresight as Foresight
