@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from pie_dist.analysis.budget import affordable_steps
 from pie_dist.errors import InputError
 from pie_dist.games.game import Game
-from pie_dist.games.history import History
+from pie_dist.games.history import MANY_EPISODES, History
 from pie_dist.games.states import state_named
 from pie_dist.games.states.base import DEFAULT_ALPHA
 from pie_dist.learners.adapter import REQUIREMENT, can_learn
 from pie_dist.learners.method import Method
+from pie_dist.learners.rules.learner import RuleLearner
 from pie_dist.registry import BASELINES, LEARNERS, load
 from pie_dist.scoring.evaluation import Evaluation, Outcome
 from pie_dist.scoring.metrics import METRICS, Metric
-from pie_dist.scoring.splits import MANY_EPISODES, hold_out
+from pie_dist.scoring.splits import hold_out
 from pie_dist.scoring.validation import Score, best, cross_validate, for_tuning
 from pie_dist.settings import defaults_of
 
@@ -25,50 +27,39 @@ FOLDS = 4
 MAX_TUNING_STEPS = 20_000
 _ALPHAS = (DEFAULT_ALPHA, 0.0, 0.3, 0.6, 0.8, 0.97)
 _REFINEMENTS = 2
+_MAX_QUICK_VALUES = 30_000_000
+"""Of players × tuning steps × actions × features."""
+_TOO_SLOW = "Too slow on a game of this size to run unless asked for by name."
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A learner, with the values to try for its settings, and the largest game on which to run it."""
+    """A learner, with the values to try for its settings, and unless it was named the largest game to run it on."""
 
     name: str
     method: Method
     grid: Mapping[str, Sequence[float]]
-    quick_up_to: tuple[float, float] = (np.inf, np.inf)
+    quick_up_to: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    """A tuned learner or a baseline, with an outcome for each fold and player, and for each player.
-
-    `plausible_alphas` are the discounts that cross-validation could not tell from the best, if it tuned them.
-    """
+    """A tuned learner or a baseline, with an outcome for each fold and player, and for each player."""
 
     name: str
     method: Method
     tuned: Mapping[str, float] = field(default_factory=dict)
     validation: Sequence[Outcome] = ()
     held_out: Sequence[Outcome] = ()
-    plausible_alphas: Sequence[float] = ()
-
-    @property
-    def alpha(self) -> float:
-        return self.method.state["alpha"]
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`game` has the state on which the learners were compared."""
+    """`chosen` is the learner that cross-validation prefers."""
 
-    game: Game
     learners: list[Contender]
     baselines: list[Contender]
     chosen: Contender
-
-    @property
-    def alphas(self) -> Sequence[float]:
-        """The discounts that the data leave open."""
-        return self.learners[0].plausible_alphas or [self.chosen.alpha]
 
 
 def candidates(learners: Sequence[Any], prefix: str) -> list[Candidate]:
@@ -76,7 +67,7 @@ def candidates(learners: Sequence[Any], prefix: str) -> list[Candidate]:
     if learners:
         return [_candidate(each.strip() if isinstance(each, str) else each, prefix) for each in learners]
     offered = [_candidate(name, prefix) for name in LEARNERS]
-    limits = [getattr(each.method.cls, "quick_up_to", each.quick_up_to) for each in offered]
+    limits = [getattr(each.method.cls, "quick_up_to", (np.inf, np.inf)) for each in offered]
     return [replace(each, quick_up_to=limit) for each, limit in zip(offered, limits, strict=True) if limit]
 
 
@@ -97,42 +88,52 @@ def compare(
     entrants: Sequence[Candidate],
     alpha: float | None,
     seed: int,
-    free_state: bool = False,
     metrics: Mapping[str, Metric] = METRICS,
 ) -> Comparison:
     """Tuning and the choice see the training steps only, so the held-out scores are fair to all.
 
-    The discount describes the players and not the learner, so the first learner tunes it for the rest. With
-    `free_state` it also trades `beliefs` for `history` if that predicts clearly better, as habit makes it do.
+    The discount describes the players and not the learner, so the first that needs it tunes it for the rest.
     """
-    tuning = for_tuning(game)
+    tuning, players = for_tuning(game), game.history.learned
     tuning = replace(tuning, history=_thinned(tuning.history))
-    alpha = DEFAULT_ALPHA if game.state == "given" else alpha
-    first = _tuned(entrants[0], tuning, alpha, seed)
-    if free_state and game.state == "beliefs" and not game.history.pooled:
-        with_habit = _tuned(entrants[0], replace(tuning, state="history"), alpha, seed)
-        if _clear_lead(with_habit, first, first.method.tuning_metric):
-            first, game, tuning = with_habit, replace(game, state="history"), replace(tuning, state="history")
-    players, split = game.history.learned, hold_out(game)
-
-    def scored(contender: Contender) -> Contender:
-        return replace(
-            contender,
-            held_out=Evaluation(contender.method, game, split, seed, metrics=metrics).outcomes(players),
-        )
-
-    learners = [scored(first)]
     n_actions = max(len(game.history.players[i].actions) for i in players)
     n_features = state_named(game.state, {}).of(tuning.history, 0, only=np.arange(0)).X.shape[1]
-    for entrant in entrants[1:]:
-        if np.greater([n_actions * len(game.history), n_actions * n_features], entrant.quick_up_to).any():
-            reason = "Too slow on a game of this size to run unless asked for by name."
-            skipped = [Outcome(i, "skipped", reason) for i in players]
+    size = [
+        n_actions * len(game.history),
+        n_actions * n_features,
+        len(players) * len(tuning.history) * n_actions * n_features,
+    ]
+
+    def scored(contender: Contender) -> Contender:
+        return replace(contender, held_out=held_out(contender.method, game, players, seed, metrics))
+
+    learners, discount = [], DEFAULT_ALPHA if game.state == "given" else alpha
+    for entrant in entrants:
+        if entrant.quick_up_to and np.greater(size, [*entrant.quick_up_to, _MAX_QUICK_VALUES]).any():
+            skipped = [Outcome(i, "skipped", _TOO_SLOW) for i in players]
             learners.append(Contender(entrant.name, entrant.method, held_out=skipped))
+        elif issubclass(entrant.method.cls, RuleLearner):
+            method = entrant.method.having({} if alpha is None else {"alpha": alpha})
+            folds = cross_validate(method, tuning, players, FOLDS, seed=seed) if len(entrants) > 1 else []
+            learners.append(scored(Contender(entrant.name, method, validation=folds)))
         else:
-            learners.append(scored(_tuned(entrant, tuning, first.alpha, seed)))
+            learners.append(scored(_tuned(entrant, tuning, discount, seed)))
+            discount = learners[-1].tuned["alpha"]
     baselines = [scored(Contender(name, Method(load(name, BASELINES, name)))) for name in BASELINES]
-    return Comparison(game, learners, baselines, _choose(learners))
+    return Comparison(learners, baselines, _choose(learners, choosing_metric(game)))
+
+
+def choosing_metric(game: Game) -> str:
+    """One that every learner has. NSCC ranks actions within a step, and cannot see whether a player acts at all."""
+    return "accuracy" if any(who.simultaneous for who in game.history.players) else "nscc"
+
+
+def held_out(
+    method: Method, game: Game, players: Sequence[int], seed: int, metrics: Mapping[str, Metric]
+) -> list[Outcome]:
+    split = hold_out(game)
+    split = replace(split, train=affordable_steps(method, game, split.train))
+    return Evaluation(method, game, split, seed, metrics=metrics, keep_steps=True).outcomes(players)
 
 
 def _tuned(entrant: Candidate, game: Game, alpha: float | None, seed: int) -> Contender:
@@ -163,24 +164,21 @@ def _tuned(entrant: Candidate, game: Game, alpha: float | None, seed: int) -> Co
         return leader
     alphas = list(_ALPHAS)
     for _ in range(_REFINEMENTS):
-        centre, ends = winner(varied(leader, "alpha", alphas)).alpha, np.unique([*alphas, 1.0])
+        centre, ends = winner(varied(leader, "alpha", alphas)).tuned["alpha"], np.unique([*alphas, 1.0])
         at = int(np.searchsorted(ends, centre))
         alphas += ((ends[max(at - 1, 0) : at + 2] + centre) / 2).round(3).tolist()
-    attempts = varied(leader, "alpha", list(dict.fromkeys(alphas)))
-    leader = winner(attempts)
-    plausible = sorted(each.alpha for each in attempts if not _clear_lead(leader, each, metric))
-    return replace(with_best_settings(leader), plausible_alphas=plausible)
+    return with_best_settings(winner(varied(leader, "alpha", alphas)))
 
 
-def _choose(learners: Sequence[Contender]) -> Contender:
+def _choose(learners: Sequence[Contender], metric: str) -> Contender:
     """The first learner that could be scored, unless another leads it clearly.
 
-    NSCC moves in coarse steps, so among near ties the highest score would be a matter of luck.
+    Scores move in coarse steps, so among near ties the highest score would be a matter of luck.
     """
     ran = [each for each in learners if each.held_out[0].status not in ("skipped", "failed")] or learners
-    counts = [Score.of(each.validation, "nscc").scored for each in ran]
+    counts = [Score.of(each.validation, metric).scored for each in ran]
     usable = [each for each, count in zip(ran, counts, strict=True) if count == max(counts)]
-    return max(usable, key=lambda rival: _clear_lead(rival, usable[0], "nscc"))
+    return max(usable, key=lambda rival: _clear_lead(rival, usable[0], metric))
 
 
 def _clear_lead(rival: Contender, leader: Contender, metric: str) -> float:

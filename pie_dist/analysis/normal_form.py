@@ -25,20 +25,25 @@ class NormalForm:
     players: tuple[Player, ...]
     payoffs: Floats
     equilibria: list[tuple[tuple[str, ...], float]]
+    symmetric: bool
 
 
-def normal_form(history: History, estimates: Sequence[Estimate]) -> NormalForm | None:
-    """None if some payoff is not identified, or players take several actions at once."""
-    if len(history.players) < 2 or any(who.simultaneous for who in history.players):
+def normal_form(histories: Sequence[History], estimates: Sequence[Estimate]) -> NormalForm | None:
+    """From one history, or one for each role. None unless all take one action at once, and every payoff is known."""
+    history = histories[0]
+    if len(history.players) < 2 or history.order or any(who.simultaneous for who in history.players):
         return None
     if any(each.probes.moves is None or np.isnan(each.payoffs).any() for each in estimates):
+        return None
+    players = tuple(each.players[i] for each in histories for i in each.learned)
+    if len(histories) > 1 and not _one_in_each_role(histories):
         return None
     n_draws = min(len(each.draws) for each in estimates)
     # Each player's (1 + draws, situations, actions): the estimate, and then the draws.
     tables = [
         np.vstack([each.payoffs[None], each.draws[:n_draws, : len(each.payoffs)]]) for each in estimates
     ]
-    found = _symmetric(history, tables[0]) if history.pooled else _asymmetric(history, tables)
+    found = _symmetric(history, tables[0]) if len(players) == 1 else _asymmetric(players, tables)
     if found is None:
         return None
     players, games = found
@@ -47,15 +52,23 @@ def normal_form(history: History, estimates: Sequence[Estimate]) -> NormalForm |
     for joint in np.argwhere(stable[0]):
         actions = tuple(who.actions[a] for who, a in zip(players, joint, strict=True))
         equilibria.append((actions, float(stable[1:, *joint].mean()) if n_draws else math.nan))
-    return NormalForm(players, games[0], equilibria)
+    return NormalForm(players, games[0], equilibria, symmetric=len(estimates) == 1)
 
 
-def _asymmetric(history: History, tables: Sequence[Floats]) -> tuple[tuple[Player, ...], Floats] | None:
-    shape = [len(who.actions) for who in history.players]
+def _one_in_each_role(histories: Sequence[History]) -> bool:
+    """Whether each role faces exactly the other roles, so that their tables make one game."""
+    sides = [[(who.name, who.actions) for who in each.players] for each in histories]
+    return all(own[1:] == [other[0] for other in sides if other is not own] for own in sides)
+
+
+def _asymmetric(
+    players: tuple[Player, ...], tables: Sequence[Floats]
+) -> tuple[tuple[Player, ...], Floats] | None:
+    shape = [len(who.actions) for who in players]
     if any(table[0].size != math.prod(shape) for table in tables):
         return None
     own_last = [table.reshape(-1, *shape[:i], *shape[i + 1 :], shape[i]) for i, table in enumerate(tables)]
-    return history.players, np.stack([np.moveaxis(t, -1, i + 1) for i, t in enumerate(own_last)], axis=1)
+    return players, np.stack([np.moveaxis(t, -1, i + 1) for i, t in enumerate(own_last)], axis=1)
 
 
 def _symmetric(history: History, table: Floats) -> tuple[tuple[Player, ...], Floats] | None:

@@ -17,6 +17,8 @@ from pie_dist.games.states.situations import describe, responded_to, situations_
 
 MAX_SITUATIONS = 1024
 """A larger payoff table is cut down to the situations that were met most often."""
+# Most combinations of simultaneous actions occur once or twice, and say nothing that the effects do not.
+_MIN_MEETINGS, _MAX_COMBINATIONS = 5, 32
 _BACKGROUND_STATES = 24
 # Not 0, or two rare actions that coincided once would take the mean state, and so every payoff, with them.
 _MAX_UNSEEN = 0.1
@@ -79,7 +81,10 @@ def _situations(history: History, player: int) -> tuple[Ints, Ints]:
     others = [who for i, who in enumerate(history.players) if i != player]
     shape = [len(who.actions) for who in others]
     if not others or math.prod(shape) > MAX_SITUATIONS or any(who.simultaneous for who in others):
-        commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_SITUATIONS])
+        n_kept = MAX_SITUATIONS
+        if any(who.simultaneous for who in others):
+            n_kept = int(np.clip((counts >= _MIN_MEETINGS).sum(), 1, _MAX_COMBINATIONS))
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:n_kept])
         return met[commonest], counts[commonest]
     seen = np.zeros(shape, dtype=int)
     seen[*np.delete(met, player, axis=1).T] = counts

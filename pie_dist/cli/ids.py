@@ -47,6 +47,6 @@ def ids(
     groups = read_rates(file, options)
     asked = checked_what_ifs(fix, groups, "--")
     OUTPUT.prepare(out, [file])
-    result = gather(tables.with_progress(analyse_groups(groups, learner, asked), len(groups)))
+    result = gather(tables.with_progress(analyse_groups(groups, learner, asked), "Learning", len(groups)))
     page = write_networks(result, out, f"Transfers of risk in {file.name}")
     print(f"{digest(result)}\n\nReport: {page}\nEdges: {out / 'edges.csv'}\nTies: {out / 'ties.csv'}")

@@ -47,12 +47,18 @@ def infer(
     ] = None,
     learner: Annotated[
         Texts,
-        Option(metavar="NAMES", help="logit, svm, svm-rbf, sca, cbs, icel or module:Class. By default all."),
+        Option(
+            metavar="NAMES",
+            help=(
+                "ewa, foresight, logit, svm, svm-rbf, sca, cbs, icel or module:Class. By default the payoffs are "
+                "averaged over behaviours."
+            ),
+        ),
     ] = None,
-    alpha: Annotated[float | None, Option(help="The discount of the past. By default tuned.")] = None,
+    alpha: Annotated[float | None, Option(help="The discount of the past. By default fitted.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="True payoffs to score against.")] = None,
     metric: Annotated[Texts, Option(metavar="[NAME=]module:function", help="A score of your own.")] = None,
-    draws: Annotated[int, Option(help="Bootstrap samples for the intervals; 0 for none.")] = 200,
+    draws: Annotated[int, Option(help="Draws behind the intervals; 0 for no intervals.")] = 400,
     seed: tables.Seed = 0,
 ) -> None:
     """Learn the players' payoffs from a table of who did what.
@@ -63,7 +69,7 @@ def infer(
 
     options = tables.table_options(HistoryOptions, context)
 
-    from pie_dist.analysis.infer import Procedure, analyse_all, gather
+    from pie_dist.analysis.infer import Procedure, analyse
     from pie_dist.layouts.histories import read_groups
     from pie_dist.report.payoff_summary import digest
     from pie_dist.report.payoffs import OUTPUT, write_inference
@@ -71,9 +77,9 @@ def infer(
     sys.path.append(str(Path.cwd()))
     # Without NAME=, a metric goes by its function's name.
     metrics = {each.partition("=")[0].rpartition(":")[2]: each.rpartition("=")[2] for each in metric or ()}
-    procedure = Procedure.checked(learner, alpha, draws, seed, options, metrics)
+    procedure = Procedure.checked(learner, alpha, draws, seed, metrics, options.prefix)
     groups = read_groups(file, options, truth)
     OUTPUT.prepare(out, [file, truth or file])
-    result = gather(tables.with_progress(analyse_all(groups, procedure), len(groups)))
-    page = write_inference(result, out, f"Payoffs in {file.name}")
+    result = analyse(groups, procedure, tables.with_progress)
+    page = write_inference(result, out, f"Revealed payoffs in {file.name}")
     print(f"{digest(result)}\n\nReport: {page}\nPayoffs: {out / 'payoffs.csv'}")

@@ -1,6 +1,6 @@
-"""What `pie infer` and `pie ids` share: the options that apply to any table, and progress by group."""
+"""What `pie infer` and `pie ids` share: the options that apply to any table, and progress."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -43,9 +43,10 @@ def table_options(kind: type[Options], context: Context) -> Options:
     return options
 
 
-def with_progress(results: Iterable[Result], total: int) -> Iterable[Result]:
-    from rich.console import Console
-    from rich.progress import track
+def with_progress(results: Iterable[Result], name: str, total: int) -> Iterator[Result]:
+    from pie_dist.sweep.progress import Display
 
-    console = Console(stderr=True)
-    return track(results, "Learning", total, console=console, transient=True, disable=not console.is_terminal)
+    with Display(quiet=False).stage(name, 0, total) as stage:
+        for result in results:
+            stage.advance(1)
+            yield result

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from pie_dist.report.page import Chart, Section, write_report
+from pie_dist.report.page import Block, Chart, Section, write_report
 from pie_dist.tables.guard import Guard
 from pie_dist.tables.output import write_csv
 
 MAX_DETAILED_GROUPS = 12
-Blocks = list[str | pd.DataFrame | Chart]
+Blocks = list[Block]
 _PAGE = ("report.html", "summary.json")
 
 

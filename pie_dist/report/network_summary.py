@@ -1,15 +1,13 @@
 """The findings of `pie ids` in words, for its page and for what the command prints."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.network import Network, Networks
 from pie_dist.analysis.trends import MIN_PROFILES
 from pie_dist.layouts.selection import describe_group
+from pie_dist.report.words import counted, listed
 
-_MAX_LISTED = 8
 _MAX_DESCRIBED = 30
 BASELINES = {
     "independent": "players who ignore each other",
@@ -25,7 +23,7 @@ def verdict(result: Networks) -> str:
     with_edges = sum(len(each.edges) > 0 for each in result.networks)
     with_ties = sum(len(each.ties) > 0 for each in result.networks)
     return (
-        f"Of {_count(len(result.networks), 'group')}, players were found to respond to each other in "
+        f"Of {counted(len(result.networks), 'group')}, players were found to respond to each other in "
         f"{with_edges or 'none'}, and rates to be tied without a known direction in {with_ties or 'none'}. "
         "Each group is tested on its own, so among many a few findings may be chance."
     )
@@ -36,7 +34,7 @@ def headline(network: Network) -> str:
     if len(edges):
         n_targets, n_players = edges["target"].nunique(), len(network.players)
         who = "All" if n_targets == n_players else f"{n_targets:,} of the"
-        through = _count(len(edges), "edge")
+        through = counted(len(edges), "edge")
         found = f"{who} {n_players:,} players responded to how much others invest, through {through}."
     else:
         found = "No edge was found: nothing shows that one player responds to another."
@@ -83,7 +81,7 @@ def about_players(network: Network) -> list[str]:
     }
     for finding, chosen in kinds.items():
         if chosen.any():
-            who = "Every player" if chosen.sum() == len(players) else _listed(rest.index[chosen])
+            who = "Every player" if chosen.sum() == len(players) else listed(rest.index[chosen])
             found.append(f"{who}: {finding}.")
     return found
 
@@ -100,7 +98,7 @@ def about_what_if(network: Network, label: str, rows: pd.DataFrame) -> str:
         return f"Fixing {label} moves no other player beyond the noise of sampling."
     most = moved.iloc[moved["change"].abs().argmax()]
     order = moved["change"].abs().sort_values(ascending=False).index
-    changes = _listed(f"{moved['player'][row]} by {moved['change'][row]:+.3f}" for row in order)
+    changes = listed(f"{moved['player'][row]} by {moved['change'][row]:+.3f}" for row in order)
     return (
         f"Fixing {label} moves {len(moved):,} of the other players beyond the noise of sampling: {changes}. "
         f"{most['player']} goes from {most['before']:.3f} to {most['after']:.3f} (95% Monte Carlo interval of "
@@ -112,7 +110,7 @@ def about_data(network: Network) -> list[str]:
     fit, players = network.fits.iloc[0], network.players
     n_profiles = int(fit["profiles"])
     lines = [
-        f"{_count(fit['players'], 'player')} and {_count(n_profiles, 'profile')}. A profile is all the "
+        f"{counted(fit['players'], 'player')} and {counted(n_profiles, 'profile')}. A profile is all the "
         "players' rates at one time or place."
     ]
     if fit["drawn_profiles"]:
@@ -165,23 +163,12 @@ def _about(network: Network, name: str, relation: str) -> str:
             "more" if relation == "complement" else "less",
             "invest" if len(parents) > 1 else "invests",
         )
-        clauses.append(f"gains {gain} from investing when {_listed(parents)} {invest} more (a {relation})")
+        clauses.append(f"gains {gain} from investing when {listed(parents)} {invest} more (a {relation})")
     if len(children := edges["target"][edges["source"] == name]):
-        clauses.append(f"passes risk to {_listed(children)}")
+        clauses.append(f"passes risk to {listed(children)}")
     for direction in ("rises", "falls"):
         own = ties[(ties["direction"] == direction) & ((ties["first"] == name) | (ties["second"] == name))]
         if len(partners := own["first"].where(own["first"] != name, own["second"])):
             rise = "rise (ties)" if len(partners) > 1 else "rises (a tie)"
-            clauses.append(f"{direction} as {_listed(partners)} {rise}")
+            clauses.append(f"{direction} as {listed(partners)} {rise}")
     return f"{name} {', and '.join(clauses)}." if clauses else ""
-
-
-def _listed(items: Iterable[str]) -> str:
-    texts = list(items)
-    if len(texts) > _MAX_LISTED:
-        texts[_MAX_LISTED - 1 :] = [f"{len(texts) - _MAX_LISTED + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -43,11 +43,22 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Point:
+    """A paragraph about one thing, such as a player or a term."""
+
+    head: str
+    text: str
+
+
+Block = str | Point | pd.DataFrame | Chart
+
+
+@dataclass(frozen=True)
 class Section:
     """A heading over paragraphs, tables and charts."""
 
     title: str
-    blocks: Sequence[str | pd.DataFrame | Chart]
+    blocks: Sequence[Block]
 
 
 def write_report(
@@ -79,9 +90,11 @@ def _records(table: pd.DataFrame) -> Any:
     return json.loads(table.to_json(orient="records", date_format="iso", double_precision=15))
 
 
-def _render(block: str | pd.DataFrame | Chart, figures: Path) -> dict[str, Any]:
+def _render(block: Block, figures: Path) -> dict[str, Any]:
     if isinstance(block, str):
         return {"text": block}
+    if isinstance(block, Point):
+        return {"head": block.head, "text": block.text}
     if isinstance(block, Chart):
         return {"png": _save(block, figures), "caption": block.caption, "name": block.name}
     return {

@@ -1,52 +1,141 @@
-"""What `pie infer` found, in the few sentences that the command prints and the page repeats."""
+"""What `pie infer` found, in the few sentences that the command prints and that open the page."""
 
-import math
+import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
 
 from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.infer import Analysis, Inference
-from pie_dist.registry import BASELINES
+from pie_dist.layouts.selection import describe_group
 from pie_dist.report.folder import MAX_DETAILED_GROUPS
-from pie_dist.scoring.splits import hold_out
+from pie_dist.report.page import Point
+from pie_dist.report.player_findings import about_players, quoted
+from pie_dist.report.words import counted, listed
+
+_STANDINGS = {
+    "beats": "beats both baselines",
+    "loses": "loses to a baseline",
+    "undecided": "cannot be told from the baselines",
+    "unscored": "could not be scored",
+}
+_WIDTH = 110
+_MAX_PRINTED = 24
+_MAX_COMPARED = 12
 
 
 def digest(result: Inference) -> str:
     """What the command prints."""
-    analyses = result.analyses
-    common = common_notes(analyses)
-    lines = [size_sentence(analyses), *common]
+    analyses, common = result.analyses, common_notes(result.analyses)
+    data = [size_sentence(analyses), *common]
     if own := sum(len(each.group.notes) > len(common) for each in analyses):
-        lines.append(f"Groups with notes of their own, which are in summary.json: {own:,}.")
-    if len(analyses) <= MAX_DETAILED_GROUPS:
-        table = tidy(result.players.drop(columns=["settings", "message"]))
-        lines += ["", table.to_string(index=False, na_rep="-")]
-    if not analyses[0].group.by:
-        messages = result.players[["player", "message"]].to_numpy()
-        lines += [f"{name}: {text}" for name, text in messages if text]
-    return "\n".join([*lines, "", verdict(result), *truth_sentences(result)])
+        data.append(f"Groups with notes of their own, which are in summary.json: {own:,}.")
+    parts = [data, [verdict(result), *truth_sentences(result)]]
+    for each in (
+        analyses if len(result.players) <= _MAX_PRINTED and len(analyses) <= MAX_DETAILED_GROUPS else ()
+    ):
+        heading = [f"{describe_group(each.group.by)}:"] if each.group.by else []
+        parts.append(
+            [
+                *heading,
+                *(f"{point.head}: {point.text}" for point in about_players(each)),
+                about_equilibria(each),
+            ]
+        )
+    wrap = textwrap.TextWrapper(
+        _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    ).fill
+    return "\n\n".join("\n".join(map(wrap, filter(None, lines))) for lines in parts)
 
 
 def verdict(result: Inference) -> str:
-    """Whether the payoffs predict held-out choices better than guesses that need no payoffs."""
-    players = pd.concat([each.players for each in result.analyses])
-    scored = players[players["nscc"].notna()]
-    if scored.empty:
-        return "No held-out choices could be scored, so nothing shows that these payoffs can be trusted."
-    learners = scored["learner"].unique()
-    learner = learners[0] if len(learners) == 1 else "The chosen learner"
-    wins, unit = int(scored["beats_baselines"].sum()), "cases" if len(result.analyses) > 1 else "players"
-    figures = (
-        f"Mean held-out NSCC is {scored['nscc'].mean():z.2f}, against {scored['last_action'].mean():z.2f} for "
-        f"repeating the last action and {scored['most_frequent'].mean():z.2f} for the most frequent action."
+    """What was found, and whether the model predicts held-out choices better than guesses that need no payoffs."""
+    standings = pd.concat([each.players["verdict"] for each in result.analyses]).value_counts()
+    clauses = [
+        f"{text}{_for(standings[name], result)}" for name, text in _STANDINGS.items() if name in standings
+    ]
+    return f"{_found(result)} In predicting held-out choices, the model {', and '.join(clauses)}."
+
+
+def _found(result: Inference) -> str:
+    analyses = result.analyses
+    if all((each.players["intervals"] == "").all() for each in analyses):
+        return "There are no intervals, so nothing can be called clear."
+    responding = sum(each.effects["player"][each.effects["clear"]].nunique() for each in analyses)
+    clear = pd.concat([each.best_responses["clear"] for each in analyses])
+    responses = f" Best responses that are clear: {clear.sum():,} of {len(clear):,}." if len(clear) else ""
+    if responding:
+        return f"A response to the others or the environment was found{_for(responding, result)}.{responses}"
+    if clear.any():
+        return f"Nothing shows that any player responds to the others or the environment.{responses}"
+    return (
+        "Nothing was found: no response to the others or the environment is clear, nor is any best response."
     )
-    if wins:
-        figures += _luck(result, scored)
-        return f"{learner} beats both baselines for {wins} of {len(scored)} {unit}. {figures}"
-    if any(map(_some_learner_wins, result.analyses)):
-        return f"{learner} does not beat the baselines, so treat these payoffs with caution. {figures}"
-    return f"No learner beats the baselines, so treat these payoffs with caution. {figures}"
+
+
+def _for(count: int, result: Inference) -> str:
+    """For how many of the players something holds, unless there is only one."""
+    total, analyses = len(result.players), result.analyses
+    everyone = counted(total, "group" if total == len(analyses) else "player")
+    if analyses[0].group.by and total > len(analyses):
+        everyone += f" in {counted(len(analyses), 'group')}"
+    if count < total:
+        return f" for {count:,} of {everyone}"
+    return "" if total == 1 else f" for {'both' + everyone[1:] if total == 2 else f'all {everyone}'}"
+
+
+def about_equilibria(analysis: Analysis) -> str:
+    """Nothing for a game that has no complete table."""
+    if analysis.normal_form is None:
+        return ""
+    table = analysis.equilibria.drop_duplicates("in_words")
+    if table.empty:
+        return "The revealed game has no pure equilibrium."
+    if table["likely"].any():
+        likely = table["in_words"][table["likely"]]
+        what = "Likely equilibria" if len(likely) > 1 else "A likely equilibrium"
+        return f"{what} of the revealed game: {'; '.join(likely)}."
+    return "No equilibrium of the revealed game is likely: each rests on payoffs that are in doubt."
+
+
+def about_groups(analyses: Sequence[Analysis]) -> list[str | Point]:
+    """Where the groups' clear best responses differ, and which groups share a clear effect."""
+    responses, effects = (
+        pd.concat(
+            [getattr(each, name).assign(group=describe_group(each.group.by)) for each in analyses]
+        ).query("clear")
+        for name in ("best_responses", "effects")
+    )
+    points: list[str | Point] = []
+    for (player, situation), rows in responses.groupby(["player", "situation"], sort=False):
+        if rows["best_response"].nunique() > 1:
+            camps = rows.groupby("best_response", sort=False)["group"]
+            text = "; ".join(f"{quoted(str(action))} {_where(groups)}" for action, groups in camps)
+            points.append(Point(f"{player} against {situation}", f"The best response is clearly {text}."))
+    lead = (
+        "Groups differ in these best responses."
+        if points
+        else "No two groups clearly differ in a best response."
+    )
+    points = [lead, *points[:_MAX_COMPARED]]
+    if not effects.empty:
+        points.append(
+            "These effects are clear in some groups. One that is not clear in another group may still be there."
+        )
+    by_effect = sorted(
+        effects.groupby(["player", "cause", "action"], sort=False),
+        key=lambda item: -(item[1]["effect"] > 0).sum(),
+    )
+    for (player, cause, action), rows in by_effect[:_MAX_COMPARED]:
+        signs = {"More": rows["group"][rows["effect"] > 0], "Less": rows["group"][rows["effect"] < 0]}
+        text = " ".join(f"{word} likely {_where(groups)}." for word, groups in signs.items() if len(groups))
+        if len(signs["More"]) or analyses[0].games[0].history.players[0].simultaneous:
+            points.append(Point(f"{player} choosing {quoted(str(action))} after {cause}", text))
+    return points
+
+
+def _where(groups: "pd.Series[str]") -> str:
+    return f"in {counted(len(groups), 'group')}: {listed((f'[{each}]' for each in groups), 6)}"
 
 
 def truth_sentences(result: Inference) -> list[str]:
@@ -58,8 +147,8 @@ def truth_sentences(result: Inference) -> list[str]:
         sentences.append(f"The median correlation with the true payoffs is {median:z.2f}.")
     if counts := truth_counts(result.best_responses):
         sentences.append(
-            "Of {best_responses:,} best responses, {right:,} are right. Of the {clear:,} whose interval "
-            "excludes a tie, {clear_and_right:,} are right.".format(**counts)
+            "Of {best_responses:,} best responses, {right:,} are right. Of the {clear:,} that are clear, "
+            "{clear_and_right:,} are right.".format(**counts)
         )
     return sentences
 
@@ -73,31 +162,10 @@ def truth_counts(responses: pd.DataFrame) -> dict[str, int] | None:
 
 
 def size_sentence(analyses: Sequence[Analysis]) -> str:
-    histories = [each.group.game.history for each in analyses]
-    steps, episodes = sum(map(len, histories)), sum(int(history.starts.sum()) for history in histories)
-    states = " and ".join(sorted({each.group.game.state for each in analyses}))
+    games = [game for each in analyses for game in each.games]
+    steps, episodes = (
+        sum(len(game.history) for game in games),
+        sum(int(game.history.starts.sum()) for game in games),
+    )
+    states = " and ".join(sorted({game.state for game in games}))
     return f"Steps: {steps:,}. Episodes: {episodes:,}. State: {states}."
-
-
-def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """For reading: yes and no, and no column that has nothing to say."""
-    flags = {str(name): table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)}
-    table = table.assign(**flags).round(3)
-    table[table.select_dtypes(float).columns] += 0.0  # No -0.
-    return table.loc[:, ~(table.isna() | (table == "")).all()]
-
-
-def _some_learner_wins(analysis: Analysis) -> bool:
-    nscc = analysis.scores.pivot_table(index="player", columns="learner", values="nscc", dropna=False)
-    learners = nscc.drop(columns=list(BASELINES))
-    return bool((learners.max(axis=1) > nscc[list(BASELINES)].max(axis=1)).any())
-
-
-def _luck(result: Inference, scored: pd.DataFrame) -> str:
-    """A caution if the mean lead is within two standard errors. A step's NSCC has a variance of at most 1."""
-    games = [each.group.game for each in result.analyses]
-    n_choices = sum(len(hold_out(game).test) * len(game.history.learned) for game in games)
-    lead = scored["nscc"].mean() - scored[list(BASELINES)].mean().max()
-    if lead > 2 / math.sqrt(n_choices):
-        return ""
-    return f" Over {n_choices:,} held-out choices, a lead of this size may be luck."

@@ -1,39 +1,58 @@
 """The page of `pie infer`, and the files that go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import pandas as pd
+
+from pie_dist.analysis import behaviours
+from pie_dist.analysis.comparison import choosing_metric
 from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.infer import Analysis, Inference
 from pie_dist.layouts.selection import describe_group
-from pie_dist.registry import BASELINES
+from pie_dist.report import payoff_figures
 from pie_dist.report.folder import MAX_DETAILED_GROUPS, Blocks, Output
 from pie_dist.report.page import Section
-from pie_dist.report.payoff_figures import beside_baselines, heat_maps
-from pie_dist.report.payoff_summary import size_sentence, tidy, truth_counts, truth_sentences, verdict
+from pie_dist.report.payoff_summary import (
+    about_equilibria,
+    about_groups,
+    size_sentence,
+    truth_counts,
+    truth_sentences,
+    verdict,
+)
+from pie_dist.report.payoff_terms import REVEALED, TERMS
+from pie_dist.report.player_findings import BASELINES, BEHAVIOURS, about_players
+from pie_dist.report.words import counted
 from pie_dist.tables.nfg import nfg_text
 
 _FILE_PATTERNS = ("game.nfg", "game-[0-9]*.nfg", "figures/payoffs*", "figures/effects*", "figures/scores.*")
-OUTPUT = Output("infer", ("payoffs", "effects", "best_responses", "equilibria", "scores"), _FILE_PATTERNS)
+_TABLES = ("payoffs", "effects", "best_responses", "equilibria", "behaviours", "scores", "players")
+OUTPUT = Output("infer", _TABLES, _FILE_PATTERNS)
 _DETAILED_OF_MANY = 3
-_MAX_EFFECTS_LISTED = 20
-_MAX_COMBINATIONS = 10
+_MAX_LISTED = 30
+_STANDINGS = {
+    "beats": "beats both",
+    "loses": "loses",
+    "undecided": "cannot be told",
+    "unscored": "not scored",
+}
+_HEADINGS = {
+    "share_after": "share of steps after it",
+    "share_otherwise": "share of other steps",
+    "in_words": "equilibrium",
+    "last_action_score": "last action's score",
+    "most_frequent_score": "most frequent action's score",
+    "model_score": "model's score",
+    "nscc": "NSCC",
+    "auc": "AUC",
+    "pcc_identified": "PCC",
+}
 
-_HOW_TO_READ = (
-    "Choices reveal only how a player's own actions compare in one situation. Payoffs are therefore centred "
-    "over each player's actions and scaled to unit norm. They cannot be compared between players, and say "
-    "nothing of welfare or of which situation a player would prefer.",
-    "NSCC is the rank correlation of payoffs with the actions taken, on steps that neither tuning nor the "
-    "choice of learner saw: 1 is perfect and 0 is chance. The baselines repeat the last action, or take the "
-    "most frequent one. On few steps, a small lead may be luck. The payoffs come from a fit on all steps.",
-    "Intervals are 95%. They take the learner, its settings and the model of a short-sighted player as "
-    "given. An effect is what went with a choice at the next step; it is a cause only if nothing else "
-    "drove both.",
-)
 
-
-def write_inference(result: Inference, folder: str | PathLike[str], title: str = "Payoffs") -> Path:
+def write_inference(result: Inference, folder: str | PathLike[str], title: str = "Revealed payoffs") -> Path:
     """Write every output file of `pie infer`, and return the page's path."""
     analyses = result.analyses
     games = [_game_file(each, k + 1) for k, each in enumerate(analyses)]
@@ -41,18 +60,22 @@ def write_inference(result: Inference, folder: str | PathLike[str], title: str =
     if analyses[0].group.by:
         sections = _by_group(result, games, common)
     else:
-        sections = _details(analyses[0], games[0], "")
-        sections.insert(1, Section("Against the truth", truth_sentences(result)))
-    data = Section("The data", [size_sentence(analyses), *common])
-    sections = [data, *sections, Section("How to read this", _HOW_TO_READ)]
+        found = [*_findings(analyses[0]), REVEALED, *truth_sentences(result)]
+        sections = [Section("What was found", found), *_details(analyses[0], games[0], "")]
+    sections += [Section("The data", [size_sentence(analyses), *common]), Section("Terms", TERMS)]
     summary = {
         "verdict": verdict(result),
         "players": result.players,
+        "behaviours": result.behaviours,
         "scores": result.scores,
         "equilibria": result.equilibria,
         "truth": truth_counts(result.best_responses),
         "groups": [
-            {"by": each.group.by, "steps": len(each.group.game.history), "state": each.group.game.state}
+            {
+                "by": each.group.by,
+                "steps": sum(len(own.history) for own in each.games),
+                "state": each.group.game.state,
+            }
             | {"notes": each.group.notes, "nfg": game}
             for each, game in zip(analyses, games, strict=True)
         ],
@@ -75,108 +98,205 @@ def _nfg(analysis: Analysis) -> str:
 
 
 def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[str]) -> list[Section]:
-    analyses = result.analyses
-    overview: Blocks = [
-        *truth_sentences(result),
-        tidy(result.players.drop(columns=["settings", "intervals", "message"])),
-        beside_baselines(result.players, list(BASELINES)),
-    ]
-    sections = [Section("All groups", overview)]
-    if len(analyses) > MAX_DETAILED_GROUPS:
-        overview.append(
+    analyses, few = result.analyses, len(result.analyses) <= MAX_DETAILED_GROUPS
+    named = {describe_group(each.group.by): each for each in analyses}
+    found: Blocks = [REVEALED, *truth_sentences(result)]
+    compared: Blocks = [*about_groups(analyses)]
+    if few:
+        for name, each in named.items():
+            found += [replace(point, head=f"{name}: {point.head}") for point in about_players(each)]
+        compared += payoff_figures.by_group({name: each.payoffs for name, each in named.items()})
+    else:
+        found.append(
             f"The first {_DETAILED_OF_MANY} groups follow in detail. The files beside this page hold all "
             f"{len(analyses):,}; for another group's page, choose it with --where."
         )
-        sections.append(Section("Best responses", [tidy(result.best_responses)]))
-        if not result.equilibria.empty:
-            sections.append(Section("Pure equilibria", [tidy(result.equilibria)]))
-        analyses = analyses[:_DETAILED_OF_MANY]
-    for k, each in enumerate(analyses):
+        clear = _with_groups(named, "best_responses").query("clear").drop(columns=["clear", "p_value"])
+        found += ["The clear best responses of all groups:", _readable(clear)] if len(clear) else []
+    players = _with_groups(named, "players")
+    scores: Blocks = [
+        _standings(players, ["group"]),
+        payoff_figures.beside_baselines(players, list(BASELINES)),
+    ]
+    sections = [
+        Section("What was found", found),
+        Section("How the groups compare", compared),
+        Section("Prediction", scores),
+    ]
+    for k, (name, each) in enumerate(list(named.items())[: None if few else _DETAILED_OF_MANY]):
         blocks: Blocks = [size_sentence([each]), *(note for note in each.group.notes if note not in common)]
+        blocks += [] if few else about_players(each)
         blocks += [block for section in _details(each, games[k], f"-{k + 1}") for block in section.blocks]
-        sections.append(Section(describe_group(each.group.by), blocks))
+        sections.append(Section(name, blocks))
     return sections
+
+
+def _with_groups(named: Mapping[str, Analysis], table: str) -> pd.DataFrame:
+    tables = {name: getattr(each, table) for name, each in named.items()}
+    return pd.concat(tables, names=["group"]).reset_index("group").reset_index(drop=True)
+
+
+def _findings(analysis: Analysis) -> Blocks:
+    return [*about_players(analysis), *filter(None, [about_equilibria(analysis)])]
 
 
 def _details(analysis: Analysis, game_file: str | None, suffix: str) -> list[Section]:
     return [
-        Section("Learners", _learners(analysis)),
-        Section("Payoffs", _payoffs(analysis, suffix)),
+        Section("Revealed payoffs", _payoffs(analysis, suffix)),
         Section("Best responses", _best_responses(analysis)),
         Section("Effects", _effects(analysis, suffix)),
         Section("Equilibria", _equilibria(analysis, game_file)),
-    ]
-
-
-def _learners(analysis: Analysis) -> Blocks:
-    scores, chosen = analysis.scores, analysis.players.iloc[0]
-    ran = scores[~scores["status"].isin(["skipped", "failed"])]
-    means = ran.groupby(["learner", "settings"], sort=False).mean(numeric_only=True).drop(columns="chosen")
-    left_out = scores.drop(ran.index).drop_duplicates("learner")
-    reasons = left_out.groupby("message", sort=False)["learner"].agg(", ".join)
-    return [
-        f"Cross-validation chose {chosen['learner']}. The validation NSCC made that choice; the other scores "
-        "are held out, and are means over the players.",
-        tidy(means.reset_index()),
-        *(f"Left out: {names}. {reason}" for reason, names in reasons.items()),
-        tidy(analysis.players.drop(columns=["learner", "settings"])),
+        Section("Behaviour", _behaviours(analysis)),
+        Section("Prediction", _prediction(analysis)),
     ]
 
 
 def _payoffs(analysis: Analysis, suffix: str) -> Blocks:
-    state = analysis.group.game.state
+    game = analysis.group.game
     rows = {
         "given": "each given variable's weight in the payoff",
-        "beliefs": "what the others are expected to do",
-        "history": "what the others have been doing, with all else at its mean",
-    }[state]
+        "beliefs": "what the others do",
+        "history": "what the others do, with all else as usual",
+    }[game.state]
+    reference = "not acting" if game.history.players[0].simultaneous else "the player's average action"
     caption = (
-        f"Payoffs. A row is {rows}. Blue is above the row's mean and red below, * marks an interval that "
-        "excludes the mean, and grey is not identified."
+        f"Revealed payoffs. A row is {rows}. Blue pays more than {reference} and red less, * marks a clear best "
+        "response, and grey is what the data cannot show."
     )
-    table = analysis.payoffs
-    if any(who.simultaneous for who in analysis.group.game.history.players):
-        often = analysis.best_responses.sort_values("times_met", ascending=False, kind="stable")
-        table = table.merge(often.groupby("player").head(_MAX_COMBINATIONS)[["player", "situation"]])
-        caption += f" Of the others' combinations of actions, the {_MAX_COMBINATIONS} commonest are drawn."
-    charts = heat_maps(table, "situation", "payoff", f"payoffs{suffix}", caption)
-    return [*charts] or ["No payoff is identified."]
+    clear = analysis.best_responses.query("clear")[["player", "situation", "best_response"]]
+    table = analysis.payoffs[["player", "action", "situation", "payoff"]].merge(clear, how="left")
+    is_best = (
+        table["payoff"] > 0
+        if game.history.players[0].simultaneous
+        else table["action"] == table["best_response"]
+    )
+    table["clear"] = is_best & table["best_response"].notna()
+    charts = payoff_figures.heat_maps(table, "situation", "payoff", f"payoffs{suffix}", caption)
+    return [*charts] or ["The data show no payoff."]
 
 
 def _best_responses(analysis: Analysis) -> Blocks:
     if (table := analysis.best_responses).empty:
         return []
-    count = f"{table['clear'].sum():,} of {len(table):,} best responses"
-    return [f"For {count}, the interval of the lead over the next best action excludes a tie.", tidy(table)]
+    text = f"Best responses that are clear: {table['clear'].sum():,} of {len(table):,}. The others could be wrong."
+    if len(table) > _MAX_LISTED:
+        table, text = table[table["clear"]], f"{text} They are in best_responses.csv."
+    return [text, _readable(table.drop(columns="p_value"))] if len(table) else [text]
 
 
 def _effects(analysis: Analysis, suffix: str) -> Blocks:
     table = analysis.effects.dropna(subset="effect")
     if table.empty or analysis.group.game.state == "given":
         return []
+    clear = table[table["clear"]]
+    if clear.empty and table["p_value"].notna().any():
+        return [
+            f"No effect was found. Of the {counted(len(table), 'effect')} examined, none stands out from what "
+            "chance gives in a list of this length. All are in effects.csv."
+        ]
     caption = (
-        "How each cause shifts each action's payoff against the player's other actions. Another's action is "
-        "compared with that player's usual mix, one of several simultaneous actions with its absence, and an "
-        "environment variable at its highest with its lowest. * marks an interval that excludes 0."
+        "How each cause, a row, shifts the payoff of each action. Another's action is compared with that player's "
+        "usual mix, one of several simultaneous actions with its absence, and an environment variable at its "
+        "highest with its lowest. * marks a clear effect; the rest may be chance."
     )
-    clear = table[(table["low"] > 0) | (table["high"] < 0)]
-    largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MAX_EFFECTS_LISTED)
-    charts = heat_maps(analysis.effects, "cause", "effect", f"effects{suffix}", caption)
-    count = (
-        f"{len(clear):,} of {len(table):,} effects have an interval that excludes 0; chance alone would give "
-        "about one in twenty."
-    )
-    return [*charts, count] if clear.empty else [*charts, f"{count} The largest:", tidy(largest)]
+    shown = analysis.effects[analysis.effects["player"].isin((table if clear.empty else clear)["player"])]
+    blocks: Blocks = [*payoff_figures.heat_maps(shown, "cause", "effect", f"effects{suffix}", caption)]
+    if len(clear):
+        largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable").head(_MAX_LISTED)
+        text = (
+            f"Effects that are clear: {len(clear):,} of {len(table):,}, largest first. The shares are raw counts "
+            "of how often the action was taken."
+        )
+        blocks += [text, _readable(largest.drop(columns=["p_value", "clear"]))]
+    return blocks
 
 
 def _equilibria(analysis: Analysis, game_file: str | None) -> Blocks:
     if analysis.normal_form is None:
         return [
-            "There is no complete payoff table with one action a step, so there are no equilibria to give."
+            "Equilibria need every payoff of a game in which all take one action at the same time, so none are given."
         ]
     order = "; ".join(f"{who.name}: {', '.join(who.actions)}" for who in analysis.normal_form.players)
     written = f"The game is in {game_file}, for Gambit or OpenSpiel, with the actions in this order. {order}."
-    if analysis.equilibria.empty:
-        return ["The game has no pure equilibrium.", written]
-    lead = "Pure equilibria, with the share of the draws in which each is one too:"
-    return [lead, tidy(analysis.equilibria), written]
+    table = analysis.equilibria.drop_duplicates("in_words")[["in_words", "share_of_draws", "likely"]]
+    if table.empty:
+        return [about_equilibria(analysis), written]
+    lead = (
+        "Equilibria of the best estimate. The share of draws is how probable it is that each really is one."
+    )
+    return [lead, _readable(table), written]
+
+
+def _behaviours(analysis: Analysis) -> Blocks:
+    table = analysis.behaviours.query("weight >= 0.05")
+    if table.empty:
+        return []
+    text = (
+        "Each way of behaving is weighed by how well it predicts choices that it was not fitted to, and the intervals "
+        "allow for all that have weight. For a player with no clear response, the weights mean little."
+    )
+    return [
+        text,
+        _readable(
+            table.assign(behaviour=table["behaviour"].map(BEHAVIOURS)).rename(
+                columns={"behaviour": "seems to"}
+            )
+        ),
+    ]
+
+
+def _prediction(analysis: Analysis) -> Blocks:
+    scores, chosen = analysis.scores, analysis.players["learner"].iloc[0]
+    ran = scores[~scores["status"].isin(["skipped", "failed"])]
+    means = (
+        ran.groupby("learner", sort=False)
+        .mean(numeric_only=True)
+        .drop(columns=["chosen", "validation_nscc", "pcc"])
+    )
+    reasons = (
+        scores.drop(ran.index)
+        .drop_duplicates("learner")
+        .groupby("message", sort=False)["learner"]
+        .agg(", ".join)
+    )
+    how = f"The payoffs are those of {chosen}."
+    if chosen == behaviours.NAME:
+        how = (
+            f"The payoffs are those of the average over behaviours, called “{chosen}” below. The other learners "
+            "are only for comparison."
+        )
+    elif len(means) > len(BASELINES) + 1:
+        metric = _HEADINGS.get(name := choosing_metric(analysis.group.game), name)
+        how += (
+            f" The first learner named is kept unless another's {metric} is clearly higher, before any held-out "
+            "step is seen."
+        )
+    return [
+        _standings(analysis.players, []),
+        f"{how} These held-out scores are means over the players.",
+        _readable(means.reset_index()),
+        *(f"Left out: {names}. {reason}" for reason, names in reasons.items()),
+    ]
+
+
+def _standings(players: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    columns = [
+        *keys,
+        "player",
+        "verdict",
+        "score",
+        "model_score",
+        *(f"{name}_score" for name in BASELINES),
+        "settings",
+    ]
+    words = {"verdict": players["verdict"].map(_STANDINGS), "score": players["score"].str.replace("_", "-")}
+    return _readable(players.assign(**words)[columns])
+
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Yes and no, plain headings, and no column that has nothing to say."""
+    flags = {str(name): table[name].map({True: "yes", False: "no"}) for name in table.select_dtypes(bool)}
+    table = table.assign(**flags).round(3)
+    table[table.select_dtypes(float).columns] += 0.0  # No -0.
+    table = table.loc[:, ~(table.isna() | (table == "")).all()]
+    return table.rename(columns=lambda name: _HEADINGS.get(name, name.replace("_", " ")))

@@ -1,9 +1,9 @@
-"""What a running sweep shows: a bar on a terminal, and otherwise a line now and then."""
+"""What a long command shows: a bar on a terminal, and otherwise a line now and then."""
 
-import time
+import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -20,12 +20,9 @@ class Stage:
         self._bar = bar
         self._id = bar.add_task(name, completed=done, total=total, failed=0)
         self._failures = Counter[str]()
-        self._printed = time.monotonic()
 
     def advance(self, count: int) -> None:
         self._bar.advance(self._id, count)
-        if not self._bar.console.is_terminal and time.monotonic() - self._printed > _LINE_SECONDS:
-            self.print_line()
 
     def fail(self, what: str, message: str) -> None:
         self._failures[message] += 1
@@ -38,7 +35,22 @@ class Stage:
         left = f", {task.time_remaining:.0f} s left" if task.time_remaining else ""
         counts = f"{task.completed:,.0f}/{task.total:,.0f}, {self._failures.total():,} failed"
         self._bar.console.print(f"{task.description}: {counts}{left}")
-        self._printed = time.monotonic()
+
+    @contextmanager
+    def printing_lines(self) -> Iterator[None]:
+        """A line now and then, even while one piece of work takes long, and one at the end."""
+        finished = threading.Event()
+
+        def print_until_finished() -> None:
+            while not finished.wait(_LINE_SECONDS):
+                self.print_line()
+
+        threading.Thread(target=print_until_finished, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+        self.print_line()
 
 
 class Display:
@@ -62,6 +74,5 @@ class Display:
         on_terminal = self._console.is_terminal
         with Progress(*columns, console=self._console, refresh_per_second=4, disable=not on_terminal) as bar:
             stage = Stage(bar, name, done, total)
-            yield stage
-        if not on_terminal:
-            stage.print_line()
+            with nullcontext() if on_terminal else stage.printing_lines():
+                yield stage
