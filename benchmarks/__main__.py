@@ -1,6 +1,7 @@
 """`python -m benchmarks [NAME ...]` prints a Markdown table, and exits with 1 if a target is missed."""
 
 import argparse
+import math
 import pkgutil
 import secrets
 import sys
@@ -19,6 +20,7 @@ def timing_text(timing: Timing | None) -> str:
 
 def row_text(row: Row) -> str:
     target = "" if row.target is None else f"{'≤' if row.at_most else '≥'} {row.target:g}"
+    target += f", ≤ {row.ceiling:g}" if row.ceiling < math.inf else ""
     ratio = f"{row.ratio:,.0f}" if row.ratio >= 100 else f"{row.ratio:.3g}"
     cells = [row.work, row.against, timing_text(row.ours), timing_text(row.peer), ratio]
     return f"| {' | '.join(cells)} | {target}{'' if row.met else ' **missed**'} | {row.note} |"

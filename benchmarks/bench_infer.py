@@ -1,4 +1,4 @@
-"""`infer` beside the scikit-learn script that a user would write; its growth; and its intervals' coverage."""
+"""`infer` beside the scikit-learn script that a user would write; its growth; and its time at the limits."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,14 +10,12 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
+from benchmarks.commands import time_module
 from benchmarks.harness import Row, growth, measure, speed_up
 from pie_dist import infer
-from pie_dist.analysis.infer import Procedure, analyse
 from pie_dist.games.behaviours.beliefs import BeliefBased
 from pie_dist.games.families.matrix import Matrix
-from pie_dist.games.game import Game, Group
 from pie_dist.games.simulation import Simulation
-from pie_dist.layouts.options import HistoryOptions
 from pie_dist.layouts.simulated import write_game
 
 PLAYERS = ["p1", "p2", "p3"]
@@ -28,46 +26,26 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield _beside_script(Path(folder), rng)
         yield from _growth(Path(folder), rng)
-    for name, family, n_games, target in [
-        ("quantal players", Simulation(Matrix, BeliefBased, {"response": "quantal"}), 24, 0.9),
-        ("exact best responders", Simulation(Matrix, BeliefBased), 12, 0.9),
-        (
-            "best responders who lapse one time in ten",
-            Simulation(Matrix, BeliefBased, {"noise": 0.1}),
-            6,
-            None,
-        ),
-    ]:
-        yield Row(
-            f"infer: 95% intervals on {name}",
-            "the true payoffs",
-            coverage(family, n_games, rng),
-            target,
-            note=f"share covered, {n_games} games of 3×3×1,000",
+        yield from _at_the_limits(Path(folder), rng)
+
+
+def _at_the_limits(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
+    """The whole command with its defaults, on twenty years of monthly events."""
+    for n_actors in (2, 100):
+        labels = np.minimum(rng.zipf(1.2, 200_000), 10**6) % 500
+        events = {
+            "actor": rng.integers(n_actors, size=len(labels)),
+            "month": rng.integers(240, size=len(labels)),
+        }
+        pd.DataFrame(events | {"kind": [f"k{each}" for each in labels]}).to_csv(
+            folder / "events.csv", index=False
         )
-
-
-def coverage(family: Simulation, n_games: int, rng: np.random.Generator, draws: int = 200) -> float:
-    """The share of identified payoffs whose interval holds the truth, centred and scaled alike."""
-    plan, covered = Procedure.checked("logit", None, draws, 0, HistoryOptions(players=("p*",))), []
-    for _ in range(n_games):
-        game = family.generate(rng)
-        history = game.history.take(np.arange(len(game.history) - game.held_out))
-        payoffs = analyse(Group({}, Game(history, game.state)), plan).payoffs
-        for i, who in enumerate(history.players):
-            rows = payoffs[(payoffs["player"] == who.name) & payoffs["identified"]]
-            if rows.empty:
-                continue
-            moves = np.column_stack(
-                [
-                    pd.Index(p.actions).get_indexer(rows["action" if p is who else p.name])
-                    for p in history.players
-                ]
-            )
-            true = pd.Series(game.truth.table(i, moves)[moves[:, i], np.arange(len(rows))], rows.index)
-            true -= true.groupby(rows["situation"]).transform("mean")
-            covered += list((true / np.linalg.norm(true)).between(rows["low"], rows["high"]))
-    return float(np.mean(covered))
+        layout = ["--actor", "actor", "--action", "kind", "--time", "month", "--period", 1]
+        ours = time_module(
+            "pie_dist", "infer", folder / "events.csv", *layout, "--out", folder / f"out-{n_actors}"
+        )
+        work = f"pie infer on {n_actors} actors with 500 actions: minutes"
+        yield Row(work, "the clock", ours.seconds / 60, 10, ours, at_most=True)
 
 
 def _beside_script(folder: Path, rng: np.random.Generator) -> Row:
@@ -76,7 +54,7 @@ def _beside_script(folder: Path, rng: np.random.Generator) -> Row:
     ).files
 
     def by_infer() -> pd.DataFrame:
-        return infer(files["plays"], learner="logit", **LAYOUT).payoffs
+        return infer(files["plays"], **LAYOUT).payoffs
 
     by_infer()
     ours, peer = measure(by_infer), measure(lambda: _script(files["plays"]))
@@ -89,7 +67,12 @@ def _beside_script(folder: Path, rng: np.random.Generator) -> Row:
     assert pccs[0] > pccs[1] - 0.05, pccs
     note = f"correlation with the truth {pccs[0]:.3f}, against {pccs[1]:.3f}"
     return speed_up(
-        "infer with logit, 3×3×1,000: tuning and 200 refits", "a scikit-learn script", ours, peer, 1, note
+        "infer, 3×3×1,000: behaviours, intervals and all learners",
+        "a scikit-learn script",
+        ours,
+        peer,
+        1,
+        note,
     )
 
 
@@ -143,5 +126,5 @@ def _growth(folder: Path, rng: np.random.Generator) -> list[Row]:
     for n_rows in (100_000, 1_000_000):
         path = folder / f"{n_rows}.csv"
         write_game(replace(game, held_out=len(game.history) - n_rows), path)
-        timings.append(measure(lambda path=path: infer(path, learner="logit", **LAYOUT)))
-    return growth("infer with logit, a million rows read and fitted", *timings)
+        timings.append(measure(lambda path=path: infer(path, **LAYOUT)))
+    return growth("infer, a million rows read and fitted", *timings)

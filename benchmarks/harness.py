@@ -20,7 +20,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Row:
-    """One comparison. `ratio` must reach `target`, or with `at_most` stay under it."""
+    """One comparison. `ratio` must lie from `target` to `ceiling`, or with `at_most` stay under `target`."""
 
     work: str
     against: str
@@ -30,12 +30,13 @@ class Row:
     peer: Timing | None = None
     note: str = ""
     at_most: bool = False
+    ceiling: float = math.inf
 
     @property
     def met(self) -> bool:
         if self.target is None:
             return True
-        return self.ratio <= self.target if self.at_most else self.ratio >= self.target
+        return self.ratio <= self.target if self.at_most else self.target <= self.ratio <= self.ceiling
 
 
 def measure(work: Callable[[], Any], budget: float = 1.0, fresh_pages: bool = False) -> Timing:

@@ -55,11 +55,18 @@ class Contender:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`chosen` is the learner that cross-validation prefers."""
+    """The first of the `learners` is the one whose payoffs are reported."""
 
     learners: list[Contender]
     baselines: list[Contender]
-    chosen: Contender
+
+    @property
+    def chosen(self) -> Contender:
+        return self.learners[0]
+
+    def with_best_first(self, metric: str) -> "Comparison":
+        chosen = _choose(self.learners, metric)
+        return replace(self, learners=sorted(self.learners, key=lambda each: each is not chosen))
 
 
 def candidates(learners: Sequence[Any], prefix: str) -> list[Candidate]:
@@ -120,7 +127,7 @@ def compare(
             learners.append(scored(_tuned(entrant, tuning, discount, seed)))
             discount = learners[-1].tuned["alpha"]
     baselines = [scored(Contender(name, Method(load(name, BASELINES, name)))) for name in BASELINES]
-    return Comparison(learners, baselines, _choose(learners, choosing_metric(game)))
+    return Comparison(learners, baselines)
 
 
 def choosing_metric(game: Game) -> str:

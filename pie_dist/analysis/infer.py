@@ -10,7 +10,15 @@ from pydantic import NonNegativeInt, TypeAdapter
 
 from pie_dist.analysis import behaviours, budget, payoff_tables, score_tables
 from pie_dist.analysis.behaviours import Behaviours
-from pie_dist.analysis.comparison import Candidate, Comparison, Contender, candidates, compare, held_out
+from pie_dist.analysis.comparison import (
+    Candidate,
+    Comparison,
+    Contender,
+    candidates,
+    choosing_metric,
+    compare,
+    held_out,
+)
 from pie_dist.analysis.estimates import Estimate, estimate
 from pie_dist.analysis.findings import mark_findings
 from pie_dist.analysis.groups import joined
@@ -183,7 +191,7 @@ class _Part:
         if not procedure.named:
             outcomes = [outcome for _, own in found for outcome in own]
             average = Contender(behaviours.NAME, procedure.average, held_out=outcomes)
-            comparison = replace(comparison, learners=[average, *comparison.learners], chosen=average)
+            comparison = replace(comparison, learners=[average, *comparison.learners])
         return cls(group, comparison, [each for each, _ in found])
 
     def by(self) -> dict[str, Any]:
@@ -203,9 +211,12 @@ def _compared(group: Group, procedure: Procedure) -> Comparison:
         comparison = compare(
             group.game, procedure.learners, procedure.alpha, procedure.seed, procedure.metrics
         )
-        refusals = [each for each in comparison.chosen.held_out if each.status in ("skipped", "failed")]
-        if procedure.named and refusals:
-            raise InputError(f"{comparison.chosen.name} cannot learn from these data. {refusals[0].message}")
+        if procedure.named:
+            comparison = comparison.with_best_first(choosing_metric(group.game))
+            for refusal in (
+                each for each in comparison.chosen.held_out if each.status in ("skipped", "failed")
+            ):
+                raise InputError(f"{comparison.chosen.name} cannot learn from these data. {refusal.message}")
     return comparison
 
 
