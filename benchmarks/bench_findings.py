@@ -1,4 +1,4 @@
-"""What `infer` finds with its defaults where the truth is known: payoffs, intervals, and reactions that are not there."""
+"""What `infer` finds with its defaults where the truth is known: payoffs, intervals, and false reactions."""
 
 from collections import Counter
 from collections.abc import Iterator

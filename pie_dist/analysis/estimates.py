@@ -15,7 +15,7 @@ from pie_dist.learners.method import Method
 from pie_dist.learners.model import Fitted, Training
 from pie_dist.learners.rules.fitted import FittedRules
 
-_EFFORT = 1.5e8
+_EFFORT = 1e8
 """The multiplications that one draw of all a game's payoffs may cost."""
 _NO_DEPENDENCE = "The steps do not show how this player's choices depend on the others' or the environment."
 

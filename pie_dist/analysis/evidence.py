@@ -32,6 +32,12 @@ def p_values(value: Floats, draws: Floats) -> Floats:
     return np.minimum(2 * ndtr(ndtri(_TAIL) * middle / np.maximum(middle - near, 1e-12)), 1)
 
 
+def p_of_difference(higher: float, its_low: float, lower: float, its_high: float) -> float:
+    """Two-sided, for two independent estimates, from the ends of their intervals that face each other."""
+    reach = max(np.hypot(higher - its_low, its_high - lower), 1e-12)
+    return min(float(2 * ndtr(ndtri(_TAIL) * (higher - lower) / reach)), 1.0)
+
+
 def chance_of_lead(leads: Floats, clusters: Ints) -> float:
     """The one-sided p-value of a mean of step-by-step `leads` this high, by Student's t over the clusters."""
     mean, n_clusters = leads.mean(), clusters.max() + 1

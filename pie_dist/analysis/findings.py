@@ -15,8 +15,13 @@ def mark_findings(
     """Fill in `clear`, `verdict` and `beats_baselines` in each group's tables, from their p-values."""
     for table, found in zip(effects, _discoveries(effects, "p_value"), strict=True):
         table["clear"] = found
-    # A best response is false if another action is better, which is a matter of one tail.
-    for table, found in zip(best_responses, _discoveries(best_responses, "p_value", 0.5), strict=True):
+    # A best response is false only if another move is better, which takes one tail, and a lead near 0. Storey's
+    # estimate of the share of such leads comes from the p-values above a half.
+    p = pd.concat([table["p_value"] for table in best_responses]).dropna()
+    near_ties = min(2 * ((p > 0.5).sum() + 1) / max(len(p), 1), 1)
+    for table, found in zip(
+        best_responses, _discoveries(best_responses, "p_value", near_ties / 2), strict=True
+    ):
         table["clear"] = found & (table["p_value"] < 1 - LEVEL)
     wins, losses = _discoveries(players, "p_beats"), _discoveries(players, "p_loses")
     for table, won, lost in zip(players, wins, losses, strict=True):

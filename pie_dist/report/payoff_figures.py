@@ -63,7 +63,7 @@ def beside_baselines(players: pd.DataFrame, baselines: Sequence[str]) -> Chart:
             )
         axes.axline((better.mean(),) * 2, slope=1, color="0.6", linewidth=0.8)
         axes.set(xlabel="The better baseline's score", ylabel="The model's score")
-        axes.legend()
+        figure.legend(loc="outside upper center", ncols=len(_VERDICTS))
 
     caption = (
         "Held-out scores, with a point for each player of each group. Above the line, the model is ahead."

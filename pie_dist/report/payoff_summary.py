@@ -9,9 +9,8 @@ from pie_dist.analysis.groups import common_notes
 from pie_dist.analysis.infer import Analysis, Inference
 from pie_dist.layouts.selection import describe_group
 from pie_dist.report.folder import MAX_DETAILED_GROUPS
-from pie_dist.report.page import Point
-from pie_dist.report.player_findings import about_players, quoted
-from pie_dist.report.words import counted, listed
+from pie_dist.report.player_findings import about_players
+from pie_dist.report.words import counted
 
 _STANDINGS = {
     "beats": "beats both baselines",
@@ -21,7 +20,6 @@ _STANDINGS = {
 }
 _WIDTH = 110
 _MAX_PRINTED = 24
-_MAX_COMPARED = 12
 
 
 def digest(result: Inference) -> str:
@@ -98,46 +96,6 @@ def about_equilibria(analysis: Analysis) -> str:
     return "No equilibrium of the revealed game is likely: each rests on payoffs that are in doubt."
 
 
-def about_groups(analyses: Sequence[Analysis]) -> list[str | Point]:
-    """Where the groups' clear best responses differ, and which groups share a clear effect."""
-    responses, effects = (
-        pd.concat(
-            [getattr(each, name).assign(group=describe_group(each.group.by)) for each in analyses]
-        ).query("clear")
-        for name in ("best_responses", "effects")
-    )
-    points: list[str | Point] = []
-    for (player, situation), rows in responses.groupby(["player", "situation"], sort=False):
-        if rows["best_response"].nunique() > 1:
-            camps = rows.groupby("best_response", sort=False)["group"]
-            text = "; ".join(f"{quoted(str(action))} {_where(groups)}" for action, groups in camps)
-            points.append(Point(f"{player} against {situation}", f"The best response is clearly {text}."))
-    lead = (
-        "Groups differ in these best responses."
-        if points
-        else "No two groups clearly differ in a best response."
-    )
-    points = [lead, *points[:_MAX_COMPARED]]
-    if not effects.empty:
-        points.append(
-            "These effects are clear in some groups. One that is not clear in another group may still be there."
-        )
-    by_effect = sorted(
-        effects.groupby(["player", "cause", "action"], sort=False),
-        key=lambda item: -(item[1]["effect"] > 0).sum(),
-    )
-    for (player, cause, action), rows in by_effect[:_MAX_COMPARED]:
-        signs = {"More": rows["group"][rows["effect"] > 0], "Less": rows["group"][rows["effect"] < 0]}
-        text = " ".join(f"{word} likely {_where(groups)}." for word, groups in signs.items() if len(groups))
-        if len(signs["More"]) or analyses[0].games[0].history.players[0].simultaneous:
-            points.append(Point(f"{player} choosing {quoted(str(action))} after {cause}", text))
-    return points
-
-
-def _where(groups: "pd.Series[str]") -> str:
-    return f"in {counted(len(groups), 'group')}: {listed((f'[{each}]' for each in groups), 6)}"
-
-
 def truth_sentences(result: Inference) -> list[str]:
     """How the answer compares with the true payoffs, if those were given."""
     sentences = []
@@ -147,8 +105,8 @@ def truth_sentences(result: Inference) -> list[str]:
         sentences.append(f"The median correlation with the true payoffs is {median:z.2f}.")
     if counts := truth_counts(result.best_responses):
         sentences.append(
-            "Of {best_responses:,} best responses, {right:,} are right. Of the {clear:,} that are clear, "
-            "{clear_and_right:,} are right.".format(**counts)
+            "Best responses that are right: {right:,} of {best_responses:,}, and among the clear ones "
+            "{clear_and_right:,} of {clear:,}.".format(**counts)
         )
     return sentences
 

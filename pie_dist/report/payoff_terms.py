@@ -66,7 +66,13 @@ TERMS = [
         "Scores",
         "Higher is better. Log-likelihood is the mean logarithm of the chance given to what happened: 0 is "
         "certainty, and −0.69 a coin toss. Accuracy is the share predicted rightly. NSCC is 1 if the action taken "
-        "was always ranked first and 0 by chance, and AUC is 1 and 0.5. PCC is the correlation with the true "
-        "payoffs.",
+        "was always ranked first and 0 by chance, and AUC is 1 and 0.5. Where the true payoffs are given, PCC is "
+        "the correlation with them, and true regret, for which lower is better, is what acting on the revealed payoffs "
+        "would lose.",
+    ),
+    Point(
+        "Other learners",
+        "logit, svm, sca, cbs and icel are simpler ways to learn payoffs. They take players to be short-sighted, and "
+        "allow for no habit, taste or drift.",
     ),
 ]

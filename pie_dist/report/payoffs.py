@@ -1,6 +1,6 @@
 """The page of `pie infer`, and the files that go with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -14,10 +14,10 @@ from pie_dist.analysis.infer import Analysis, Inference
 from pie_dist.layouts.selection import describe_group
 from pie_dist.report import payoff_figures
 from pie_dist.report.folder import MAX_DETAILED_GROUPS, Blocks, Output
+from pie_dist.report.group_findings import about_groups, with_groups
 from pie_dist.report.page import Section
 from pie_dist.report.payoff_summary import (
     about_equilibria,
-    about_groups,
     size_sentence,
     truth_counts,
     truth_sentences,
@@ -42,6 +42,7 @@ _STANDINGS = {
 _HEADINGS = {
     "share_after": "share of steps after it",
     "share_otherwise": "share of other steps",
+    "behaviour": "seems to",
     "in_words": "equilibrium",
     "last_action_score": "last action's score",
     "most_frequent_score": "most frequent action's score",
@@ -101,7 +102,7 @@ def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[s
     analyses, few = result.analyses, len(result.analyses) <= MAX_DETAILED_GROUPS
     named = {describe_group(each.group.by): each for each in analyses}
     found: Blocks = [REVEALED, *truth_sentences(result)]
-    compared: Blocks = [*about_groups(analyses)]
+    compared = about_groups(named)
     if few:
         for name, each in named.items():
             found += [replace(point, head=f"{name}: {point.head}") for point in about_players(each)]
@@ -111,13 +112,11 @@ def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[s
             f"The first {_DETAILED_OF_MANY} groups follow in detail. The files beside this page hold all "
             f"{len(analyses):,}; for another group's page, choose it with --where."
         )
-        clear = _with_groups(named, "best_responses").query("clear").drop(columns=["clear", "p_value"])
+        clear = with_groups(named, "best_responses").query("clear").drop(columns=["clear", "p_value"])
         found += ["The clear best responses of all groups:", _readable(clear)] if len(clear) else []
-    players = _with_groups(named, "players")
-    scores: Blocks = [
-        _standings(players, ["group"]),
-        payoff_figures.beside_baselines(players, list(BASELINES)),
-    ]
+    players = with_groups(named, "players")
+    scores: Blocks = [] if few else [payoff_figures.beside_baselines(players, list(BASELINES))]
+    scores.append(_standings(players, ["group"]))
     sections = [
         Section("What was found", found),
         Section("How the groups compare", compared),
@@ -129,11 +128,6 @@ def _by_group(result: Inference, games: Sequence[str | None], common: Sequence[s
         blocks += [block for section in _details(each, games[k], f"-{k + 1}") for block in section.blocks]
         sections.append(Section(name, blocks))
     return sections
-
-
-def _with_groups(named: Mapping[str, Analysis], table: str) -> pd.DataFrame:
-    tables = {name: getattr(each, table) for name, each in named.items()}
-    return pd.concat(tables, names=["group"]).reset_index("group").reset_index(drop=True)
 
 
 def _findings(analysis: Analysis) -> Blocks:
@@ -235,14 +229,9 @@ def _behaviours(analysis: Analysis) -> Blocks:
         "Each way of behaving is weighed by how well it predicts choices that it was not fitted to, and the intervals "
         "allow for all that have weight. For a player with no clear response, the weights mean little."
     )
-    return [
-        text,
-        _readable(
-            table.assign(behaviour=table["behaviour"].map(BEHAVIOURS)).rename(
-                columns={"behaviour": "seems to"}
-            )
-        ),
-    ]
+    table = table.assign(behaviour=table["behaviour"].map(BEHAVIOURS))
+    settings = analysis.players[["player", "settings"]]
+    return [text, _readable(table), "The settings that were fitted or tuned:", _readable(settings)]
 
 
 def _prediction(analysis: Analysis) -> Blocks:
@@ -287,7 +276,6 @@ def _standings(players: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         "score",
         "model_score",
         *(f"{name}_score" for name in BASELINES),
-        "settings",
     ]
     words = {"verdict": players["verdict"].map(_STANDINGS), "score": players["score"].str.replace("_", "-")}
     return _readable(players.assign(**words)[columns])

@@ -20,9 +20,8 @@ BEHAVIOURS = {
 }
 BASELINES = {"last_action": "its own last action", "most_frequent": "its most frequent action"}
 _SWAYS = {
-    "habit": "a habit of repeating itself",
-    "alternation": "a habit of changing its action",
-    "leanings": "tastes that differ between episodes or subjects",
+    "persistence": "a tendency to repeat itself (habit, or lasting tastes)",
+    "alternation": "a tendency to change its action",
     "drift": "a drift over time",
     "pool": "what is usual in its matching pool",
 }
@@ -56,8 +55,12 @@ def about_players(analysis: Analysis) -> list[Point]:
 
 def display_name(history: History, player: int) -> str:
     """Pooled subjects without roles are named after their column in the tables, which reads badly in a sentence."""
-    is_everyone = history.pooled and history.players[1].name == OTHERS
-    return "The typical subject" if is_everyone else history.players[player].name
+    name = history.players[player].name
+    return (
+        f"The typical subject (column {name})"
+        if history.pooled and history.players[1].name == OTHERS
+        else name
+    )
 
 
 def quoted(action: str) -> str:

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.bench_infer import coverage
+from benchmarks.bench_findings import DEFAULTS
 from pie_dist import InputError, Logit, infer, read_history
-from pie_dist.analysis import resampling
+from pie_dist.analysis import budget
 from pie_dist.analysis.comparison import candidates, compare
-from pie_dist.games.behaviours.beliefs import BeliefBased
+from pie_dist.analysis.infer import analyse
 from pie_dist.games.equilibria import pure_equilibria
-from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.game import Game
-from pie_dist.games.simulation import Simulation
+from pie_dist.layouts.histories import read_groups
+from pie_dist.layouts.options import HistoryOptions
 from pie_dist.scoring.splits import hold_out
 from tests.support import SHARED, needs_shared
 
@@ -93,29 +93,29 @@ def test_held_out_steps_shape_neither_the_tuning_nor_the_choice():
     moves[hold_out(game).test, 0] ^= 1
     changed = replace(game, history=replace(game.history, moves=moves))
     first, second = (
-        compare(each, candidates(["logit", "svm"], ""), None, 0, True) for each in (game, changed)
+        compare(each, candidates(["logit", "svm"], ""), None, 0).with_best_first("nscc")
+        for each in (game, changed)
     )
     assert [each.tuned for each in first.learners] == [each.tuned for each in second.learners]
     assert first.chosen.name == second.chosen.name
     assert first.chosen.held_out[0].metrics["nscc"] > 0 > second.chosen.held_out[0].metrics["nscc"]
 
 
-def test_habit_makes_the_state_history_unless_one_is_given():
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(np.cumsum(rng.random((300, 2)) < 0.1, axis=0) % 2, columns=["a", "b"])
-    for state, expected in [(None, "history"), ("beliefs", "beliefs")]:
-        assert infer(table, players="a,b", state=state, **QUICK).analyses[0].group.game.state == expected
-
-
-def test_a_clearly_better_learner_is_chosen():
+def test_of_the_learners_named_a_clearly_better_one_is_chosen():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(2, size=(300, 2)), columns=["left", "right"])
     table["us"] = np.roll(table["left"] ^ table["right"], 1)
-    result = infer(table, players="us", environment="left,right", alpha=0.0, draws=0)
+    result = infer(table, players="us", environment="left,right", alpha=0.0, draws=0, learner="logit,svm-rbf")
     assert result.players[["learner", "nscc", "beats_baselines"]].iloc[0].tolist() == ["svm-rbf", 1.0, True]
 
 
-@pytest.mark.parametrize("learner", ["sca", "cbs", "icel"])
+def test_by_default_the_other_learners_are_scored_beside_the_average():
+    scores = infer(reactive(100), players="us,them", draws=0).scores.query("player == 'us'")
+    assert scores["learner"][scores["chosen"]].tolist() == ["behaviours"]
+    assert {"logit", "svm", "sca", "last_action"} < set(scores.dropna(subset="nscc")["learner"])
+
+
+@pytest.mark.parametrize("learner", ["sca", "cbs", "icel", "ewa", "foresight"])
 def test_every_learner_gives_intervals_round_its_payoffs(learner):
     payoffs = infer(reactive(120), players="us,them", **QUICK | {"learner": learner}).payoffs
     assert payoffs["identified"].all()
@@ -127,30 +127,41 @@ def test_a_learner_that_does_not_apply_says_why():
         infer(reactive(), players="us,them", environment="crisis", learner="icel")
 
 
-def test_intervals_cover_the_truth_for_quantal_players():
-    family = Simulation(Matrix, BeliefBased, {"players": 3, "actions": 2, "response": "quantal"})
-    assert coverage(family, 15, np.random.default_rng(0), draws=60) >= 0.9
+def test_all_cores_give_the_results_of_one(monkeypatch):
+    table = pd.concat([reactive(150, seed).assign(run=seed) for seed in range(2)])
+    options = {"players": "us,them", "by": "run", "learner": "ewa", "draws": 100}
+    on_one = infer(table, **options)
+    monkeypatch.setattr("pie_dist.analysis.infer._STEPS_WORTH_PROCESSES", 0)
+    on_all = infer(table, **options)
+    for name in ("payoffs", "effects", "best_responses", "players"):
+        pd.testing.assert_frame_equal(getattr(on_one, name), getattr(on_all, name), check_exact=True)
 
 
-def test_intervals_cover_the_truth_for_exact_best_responders():
-    assert (
-        coverage(
-            Simulation(Matrix, BeliefBased, {"players": 3, "actions": 2, "episodes": 20}),
-            6,
-            np.random.default_rng(0),
+def test_a_game_past_the_budget_keeps_its_commonest_actions_and_their_reaction(monkeypatch):
+    monkeypatch.setattr(budget, "MAX_COST", 1.5e6)
+    rng, table = np.random.default_rng(0), reactive(600)
+    for name in ("us", "them"):
+        table[name] = table[name].mask(
+            rng.random(600) < 0.1, [f"rare {k}" for k in rng.integers(9, size=600)]
         )
-        >= 0.85
-    )
+    (analysis,) = analyse(read_groups(table, HistoryOptions(players=("us,them",))), DEFAULTS).analyses
+    assert set(analysis.payoffs["action"]) == {"rest", "strike", "(other)"}
+    assert "keeps its 2 commonest actions" in analysis.group.notes[-1]
+    assert analysis.effects.set_index(["player", "action", "cause"])["clear"]["us", "strike", "them=strike"]
+    named = infer(table, players="us,them", **QUICK)
+    assert named.payoffs["action"].nunique() == 11
+    assert "too large for intervals" in named.analyses[0].group.notes[-1]
 
 
-def test_small_samples_of_a_long_history_give_intervals_of_the_same_width(monkeypatch):
-    def width():
-        payoffs = infer(reactive(4000), players="us,them", **QUICK | {"draws": 150}).payoffs
-        return payoffs.query("player == 'us'").eval("high - low").mean()
-
-    whole = width()
-    monkeypatch.setattr(resampling, "MAX_ROWS", 1000)
-    assert width() == pytest.approx(whole, rel=0.25)
+def test_a_long_history_is_learned_from_evenly_spread_steps(monkeypatch):
+    groups = read_groups(reactive(4000), HistoryOptions(players=("us,them",)))
+    whole = analyse(groups, DEFAULTS).effects.query("player == 'us'")
+    monkeypatch.setattr(budget, "MAX_STEPS", 1000)
+    thinned = analyse(groups, DEFAULTS)
+    assert "about 1,000 steps" in thinned.analyses[0].group.notes[-1]
+    part = thinned.effects.query("player == 'us'")
+    assert part["effect"].to_numpy() == pytest.approx(whole["effect"], abs=0.05)
+    assert (part.eval("high - low") > whole.eval("high - low")).all()
 
 
 @pytest.mark.parametrize(

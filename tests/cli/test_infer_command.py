@@ -14,7 +14,6 @@ from pie_dist.games.families.matrix import Matrix
 from pie_dist.games.simulation import Simulation
 from pie_dist.layouts.simulated import write_game
 from pie_dist.registry import FAMILIES, load
-from pie_dist.report.payoff_summary import verdict
 from pie_dist.report.payoffs import write_inference
 from pie_dist.settings import defaults_of
 from pie_dist.tables.nfg import nfg_text
@@ -32,7 +31,6 @@ def test_the_command_that_simulate_prints_recovers_the_game(tmp_path):
     assert len(pd.read_csv(tmp_path / "g.csv")) == 1000
     digest = pie(*command[1:], "--draws", 40, cwd=tmp_path).stdout
     assert "beats both baselines" in digest
-    assert "luck" not in digest
     folder = tmp_path / command[-1]
     summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
     assert min(player["pcc_identified"] for player in summary["players"]) > 0.95
@@ -51,7 +49,7 @@ def test_given_states_and_their_payoff_vectors_make_the_round_trip(tmp_path):
         tmp_path / "g.csv", players="p1,p2", given="x*", truth=tmp_path / "g-truth.csv", learner="logit"
     )
     assert result.players["pcc_identified"].min() > 0.98
-    assert set(result.players["intervals"]) == {"consistent set"}
+    assert set(result.players["intervals"]) == {"posterior"}
 
 
 @pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"linear", "matrix", "table", "security"}))
@@ -96,12 +94,6 @@ def test_openspiel_reads_three_players_in_the_right_order():
     np.testing.assert_allclose([game.player_utilities(i) for i in range(3)], payoffs, atol=1e-9)
 
 
-def test_the_report_says_when_no_learner_beats_the_baselines():
-    table = pd.DataFrame({"a": np.arange(200) // 10 % 2, "b": np.arange(200) // 7 % 2})
-    result = infer(table, players="a,b", state="beliefs", alpha=0, draws=0, learner=["logit", "svm"])
-    assert verdict(result).startswith("No learner beats the baselines")
-
-
 def test_groups_of_events_get_one_report(tmp_path):
     rng = np.random.default_rng(0)
     columns = {"player": ["north", "south"], "who": list("AB"), "what": list("xyz"), "t": range(60)}
@@ -111,15 +103,6 @@ def test_groups_of_events_get_one_report(tmp_path):
     assert "player=south" in page.read_text(encoding="utf-8")
     effects = pd.read_csv(tmp_path / "effects.csv")
     assert (list(effects)[:2], len(effects)) == (["player_", "player"], 2 * 2 * 3 * 3)
-
-
-def test_the_report_says_when_a_lead_may_be_luck():
-    rng = np.random.default_rng(0)
-    noise = (pd.DataFrame(rng.integers(2, size=(200, 2)), columns=["a", "b"]) for _ in range(8))
-    verdicts = [verdict(infer(each, players="a,b", alpha=0.5, draws=0, learner="logit")) for each in noise]
-    wins = [each for each in verdicts if "beats both" in each]
-    assert wins
-    assert all("may be luck" in each for each in wins)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

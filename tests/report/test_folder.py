@@ -27,7 +27,7 @@ def test_a_second_run_leaves_none_of_the_firsts_files_and_all_of_the_users(payof
     write_inference(payoffs, tmp_path)
     first = files(tmp_path)
     write_inference(infer(PLAYS, players="a,b", by="site", learner="logit", alpha=0, draws=0), tmp_path)
-    assert files(tmp_path) >= {"game-1.nfg", "figures/scores.png"}
+    assert files(tmp_path) >= {"game-1.nfg", "figures/payoffs-by-group.png"}
     own = {"notes.csv", "figures/map.png"}
     for name in own:
         (tmp_path / name).write_text("mine")

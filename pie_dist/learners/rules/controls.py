@@ -42,6 +42,11 @@ class Controls:
             [traces(self.history, self.player, each) for each in _HABIT_MEMORIES], axis=-1
         )
 
+    @cached_property
+    def usual_habits(self) -> Floats:
+        """(actions, columns)."""
+        return self.habits[self.train].mean(axis=0)
+
     def pool(self, alpha: float) -> Floats:
         """(steps, columns): what the player might have met, remembered as the others' moves are."""
         history = self.history

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_COLUMNS = 3000
 """Of a decision's actions × features. Its information matrix is dense."""
 MAX_VALUES = 100_000_000
-_SWAY_LEVEL = 0.01
+_NOTABLE, _SWAY_LEVEL = 0.1, 0.005
 _UNCONVERGED = "The likelihood was still rising when the solver stopped."
 
 
@@ -98,11 +98,19 @@ class FittedRules(FittedOnStates):
         return dict(sorted(weights.items(), key=lambda item: -item[1]))
 
     def sways(self) -> list[str]:
-        """The controls that the heaviest rules clearly need. A habit of changing is called `alternation`."""
-        found = [average.leader.controls() for average in self.averages]
-        strongest = {name: min(each[name] for each in found) for name in found[0] if name != "records"}
-        needed = {name: total for name, (p, total) in strongest.items() if p * len(found) < _SWAY_LEVEL}
-        return ["alternation" if name == "habit" and total < 0 else name for name, total in needed.items()]
+        """The controls that some rule of weight clearly needs. The opposite of `persistence` is `alternation`."""
+        fits = [
+            fit
+            for each in self.averages
+            for fit, w in zip(each.fits, each.weights, strict=True)
+            if w > _NOTABLE
+        ]
+        found = [fit.sways() for fit in fits]
+        strongest = {name: min(each[name] for each in found) for name in found[0]}
+        needed = {name: side for name, (p, side) in strongest.items() if p * len(found) < _SWAY_LEVEL}
+        return [
+            "alternation" if (name, side) == ("persistence", -1) else name for name, side in needed.items()
+        ]
 
     def settings(self) -> dict[str, float]:
         """Those of the heaviest rule, with its lapse rate. Of several decisions, the medians."""

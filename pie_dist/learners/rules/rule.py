@@ -26,6 +26,8 @@ _SETTING_STEP = 0.01
 _SETTING_SCALE = 0.15
 _MIN_SCALE, _MAX_SCALE = 2.0, 400.0
 """Of the payoffs' prior: its standard deviation in log-odds, which MacKay's update fits."""
+# Data tell habit and leanings from payoffs, but seldom from each other.
+_SWAYS = {"habit": "persistence", "leanings": "persistence", "drift": "drift", "pool": "pool"}
 _SETTLED = 0.3
 """In standard errors."""
 
@@ -117,12 +119,18 @@ class Linearised:
         blocks = [block, Block.shared(slopes, _SETTING_SCALE), doubts, *controls.values()]
         problem = Problem.of(blocks, decision.taken(steps))
         if self.around is not None and "leanings" in controls:
-            plain = self.around.copy()
-            plain[-1 - controls["records"].n_parameters :] = 0
+            # Habit is held at its mean. Otherwise it would explain a leaning first, and leave no surprises.
+            plain, habit = (
+                self.around.copy(),
+                slice(self.n_sharpened, self.n_sharpened + controls["habit"].n_parameters),
+            )
+            plain[habit] = plain[-1 - controls["records"].n_parameters :] = 0
+            scores = problem.scores(plain)
+            scores[: len(decision.actions)] += (
+                decision.controls.usual_habits[decision.actions] @ self.around[habit]
+            )[:, None]
             starts = np.diff(decision.history.episode[steps], prepend=-1) != 0
-            problem.columns[:, -1] = leanings(problem.scores(plain), problem.taken, starts)[
-                : len(decision.actions)
-            ]
+            problem.columns[:, -1] = leanings(scores, problem.taken, starts)[: len(decision.actions)]
         return problem
 
     def settings_at(self, z: Floats) -> dict[str, float]:
@@ -163,16 +171,17 @@ class RuleFit:
             np.hstack([self.model.problem(each).scores(self.mode.z) for each in parts]), self.mode.lapse
         )
 
-    def controls(self) -> dict[str, tuple[float, float]]:
-        """For each control, Wald's p-value against its absence, and the sum of its parameters."""
-        found, start, decision = {}, self.model.n_sharpened, self.model.decision
-        for name, block in decision.control_blocks(decision.steps[:1], 0.0).items():
-            span, start = slice(start, start + block.n_parameters), start + block.n_parameters
-            if len(z := self.mode.z[span]):
-                found[name] = (
-                    float(chdtrc(len(z), z @ np.linalg.solve(self.covariance[span, span], z))),
-                    z.sum(),
-                )
+    def sways(self) -> dict[str, tuple[float, float]]:
+        """For each kind of control, Wald's p-value against its absence, and the side of 0 that it is on."""
+        decision, found = self.model.decision, {}
+        blocks = decision.control_blocks(decision.steps[:1], 0.0)
+        kinds = np.repeat(
+            [_SWAYS.get(name, "") for name in blocks], [each.n_parameters for each in blocks.values()]
+        )
+        for kind in filter(None, dict.fromkeys(kinds.tolist())):
+            own = self.model.n_sharpened + np.flatnonzero(kinds == kind)
+            pull = np.linalg.solve(self.covariance[np.ix_(own, own)], self.mode.z[own])
+            found[kind] = float(chdtrc(len(own), self.mode.z[own] @ pull)), float(np.sign(pull.sum()))
         return found
 
 
