@@ -17,7 +17,7 @@ from pie_dist.games.game import Game
 from pie_dist.games.history import MANY_EPISODES, MISSING, History, Player
 from pie_dist.learners.method import Method
 
-MAX_COST = 1.5e10
+MAX_COST = 2e10
 MIN_STEPS, MAX_STEPS = 10_000, 100_000
 """The bounds of the limit on steps."""
 _CONTROL_COLUMNS = 8
@@ -53,9 +53,9 @@ def coarsened(game: Game) -> tuple[Game, list[str]]:
         history = replace(history, players=players, moves=np.column_stack(moves), features=None)
         game = Game(history, game.state)
         notes.append(
-            f"This game is too large to learn in full, so each player keeps its {most - 1} commonest actions, and "
-            f"the rest count as one, '{_REST}'. No true payoffs are scored. To keep more, choose fewer players, or "
-            "name a learner."
+            f"This game is too large to learn in full, so each player keeps {most} actions: its commonest, and "
+            f"'{_REST}' for all the rest. No true payoffs are scored. To keep more, choose fewer players, or name a "
+            "learner."
         )
     if len(history) > (limit := step_limit(game)):
         notes.append(f"The payoffs are learned from about {limit:,} steps, evenly spread over the data.")

@@ -29,6 +29,8 @@ _ALPHAS = (DEFAULT_ALPHA, 0.0, 0.3, 0.6, 0.8, 0.97)
 _REFINEMENTS = 2
 _MAX_QUICK_VALUES = 30_000_000
 """Of players × tuning steps × actions × features."""
+_STEPS_OF_OVERHEAD = 2000
+"""A fit on fewer steps is hardly quicker."""
 _TOO_SLOW = "Too slow on a game of this size to run unless asked for by name."
 
 
@@ -108,7 +110,7 @@ def compare(
     size = [
         n_actions * len(game.history),
         n_actions * n_features,
-        len(players) * len(tuning.history) * n_actions * n_features,
+        len(players) * max(len(tuning.history), _STEPS_OF_OVERHEAD) * n_actions * n_features,
     ]
 
     def scored(contender: Contender) -> Contender:
