@@ -21,6 +21,7 @@ MAX_COST = 2e10
 MIN_STEPS, MAX_STEPS = 10_000, 100_000
 """The bounds of the limit on steps."""
 _CONTROL_COLUMNS = 8
+_RUN = 50
 _REST = "(other)"
 
 
@@ -35,11 +36,15 @@ def step_limit(game: Game) -> int:
 
 
 def affordable_steps(method: Method, game: Game, steps: Ints) -> Ints:
-    """Those of `steps` to fit on: for the average, evenly spaced episodes if there are many, or else steps."""
+    """Those of `steps` to fit on: for the average, evenly spaced episodes if there are many, or else runs.
+
+    Lone steps would not do: a situation is met only by two steps in a row, and play may cycle with the stride.
+    """
     if method.cls is not Behaviours or (stride := math.ceil(len(steps) / step_limit(game))) < 2:
         return steps
     episode = np.unique(game.history.episode[steps], return_inverse=True)[1]
-    return steps[episode % stride == 0] if episode[-1] >= stride * MANY_EPISODES else steps[::stride]
+    unit = episode if episode[-1] >= stride * MANY_EPISODES else np.arange(len(steps)) // _RUN
+    return steps[unit % stride == 0]
 
 
 def coarsened(game: Game) -> tuple[Game, list[str]]:
