@@ -16,7 +16,7 @@ from pie_dist.learners.softmax import chances_of_taken, sum_of_logs
 
 _MAX_SHARPNESS = 8.0
 _FIRST_MEMORIES = 12
-_TOWARDS_MODE, _ONE_ACTION, _SHARPEN, _N_MOVES = 0, 2, 4, 6
+_TOWARDS_MODE, _ONE_ACTION, _SHARPEN, _CONTROLS, _N_MOVES = 0, 2, 4, 6, 7
 
 
 class Target(NamedTuple):
@@ -79,6 +79,8 @@ def run_chain(
         elif move == _SHARPEN:
             trial_sharpness = abs(sharpness + 3 * length * rng.standard_normal())
             trial[:n_sharpened] *= math.exp(trial_sharpness - sharpness)
+        elif move == _CONTROLS and n_sharpened < size:
+            _move_controls(trial, root, n_sharpened, 2.4 * length / math.sqrt(size - n_sharpened), rng)
         else:  # The difference of two recent directions has the posterior's shape: differential evolution.
             first, second = rng.integers(n_memories // 2, n_memories, 2)
             stride = length * math.sqrt(n_sharpened) * math.exp(sharpness)
@@ -129,6 +131,15 @@ def _move_one_action(z: Floats, levers: Floats, length: float, rng: np.random.Ge
             change = length * rng.standard_normal()
             for j in range(n_payoffs):
                 z[j] += change * levers[action, feature, j]
+
+
+@kernel
+def _move_controls(z: Floats, root: Floats, first: int, length: float, rng: np.random.Generator) -> None:
+    """Once the payoffs have grown far past the mode's, steps towards it fail, and no other moves the controls."""
+    for j in range(first, len(z)):
+        change = length * rng.standard_normal()
+        for i in range(j, len(z)):
+            z[i] += change * root[i, j]
 
 
 @kernel
