@@ -40,7 +40,7 @@ class _Guess(Fitted):
         n_options = 2 if training.history.players[player].simultaneous else choices.shape[1]
         usual = (choices.sum(axis=0) + 1 / n_options) / (len(seen) + 1)
         asked, actions = self.learner.cues(training, player, steps), np.arange(choices.shape[1])
-        taken, counts = np.zeros((2, max(cues.max(), asked.max()) + 1, len(actions)))
+        taken, counts = np.zeros((2, max(cues.max(), asked.max(initial=0)) + 1, len(actions)))
         np.add.at(taken, (cues, actions), choices)
         np.add.at(counts, (cues, actions), 1)
         return ((taken + usual) / (counts + 1))[asked, actions]

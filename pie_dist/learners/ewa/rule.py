@@ -23,6 +23,8 @@ class Attraction(Rule):
     alpha: Range
     delta: Range
 
+    linear = True
+
     @property
     def ranges(self) -> Mapping[str, Range]:
         return {"alpha": self.alpha, "delta": self.delta}
@@ -34,10 +36,13 @@ class Attraction(Rule):
     def attractions(self, decision: Decision, steps: Ints, settings: Mapping[str, float], z: Floats) -> Block:
         alpha, delta = settings["alpha"], settings["delta"]
         if not self.sees_common:
-            return Block(decision.states(alpha, steps)[None], decision.basis(False))
+            return decision.expected_payoffs(alpha, steps)
         compute = partial(_by_own_move, decision, alpha, steps)
         joint = decision.kept(("by own move", alpha), compute) if steps is decision.steps else compute()
-        return Block(delta * joint.sum(axis=0) + (1 - delta) * joint[decision.actions], decision.basis(True))
+        columns = joint[decision.actions]
+        columns *= 1 - delta
+        columns += delta * joint.sum(axis=0)
+        return Block(columns, decision.basis(True))
 
     def describe(self, settings: Mapping[str, float]) -> str:
         if settings["delta"] < _ALL_PAYOFFS:
@@ -53,9 +58,9 @@ def _by_own_move(decision: Decision, alpha: float, steps: Ints) -> Floats:
     history, situation = decision.history, decision.situation
     n_moves, width = len(history.players[decision.player].actions) + 1, decision.rows.X.shape[1] + 1
     codes = np.where(situation < 0, -1, history.moves[:, decision.player] % n_moves * width + situation)
-    joint = np.zeros((len(steps), n_moves * width))
-    remember(joint, history, codes, np.arange(n_moves * width)[:, None], alpha, steps)
-    joint = np.ascontiguousarray(joint.T).reshape(n_moves, width, -1)
+    joint = np.zeros((n_moves * width, len(steps)))
+    remember(joint.T, history, codes, np.arange(n_moves * width)[:, None], alpha, steps)
+    joint = joint.reshape(n_moves, width, -1)
     # Until now the last place held the situations that were not met in training.
     joint[:, -1] = joint.sum(axis=1)
     return joint

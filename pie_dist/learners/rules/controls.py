@@ -52,8 +52,17 @@ class Controls:
         history = self.history
         if history.pool is None:
             return np.zeros((len(history), 0))
-        now = [np.nan_to_num(history.pool)] if history.sees(self.player).any() else []
-        return _POOL_SCALE * self._centred(np.hstack([discounted(history, history.pool, alpha), *now]))
+        now = np.nan_to_num(history.pool[:, self._seen_in_pool(history.pool)])
+        return _POOL_SCALE * self._centred(np.hstack([discounted(history, history.pool, alpha), now]))
+
+    def _seen_in_pool(self, pool: Floats) -> Flags:
+        """(columns,): those of earlier movers. A later mover's hold its answer to the player's own move."""
+        seen = np.delete(self.history.sees(self.player), self.player)
+        if seen.all() or not seen.any():
+            return np.full(pool.shape[1], seen.any())
+        # Each other player's shares sum to 1, which tells where its columns end.
+        shares = np.nansum(pool, axis=0) / np.maximum(np.isfinite(pool).sum(axis=0), 1)
+        return seen.take((np.cumsum(shares) - shares / 2).astype(int), mode="clip") & (shares > 0)
 
     @cached_property
     def has_leanings(self) -> bool:

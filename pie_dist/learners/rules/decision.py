@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -62,6 +62,14 @@ class Decision:
         return isinstance(self.rows.state, Beliefs) and not self.optional and self.remembers
 
     @property
+    def has_leanings(self) -> bool:
+        return not self.history.independent and self.controls.has_leanings
+
+    @property
+    def n_record_parameters(self) -> int:
+        return self.contrasts.shape[1] * self.controls.partner_records.shape[1]
+
+    @property
     def n_payoffs(self) -> int:
         return len(self.actions) * self.rows.X.shape[1]
 
@@ -70,16 +78,32 @@ class Decision:
         """For each step of the history, its situation's index among those met in training."""
         return situations_met(self.history, self.player, self.training.shaping)[1]
 
-    def states(self, alpha: float, steps: Ints) -> Floats:
-        """(features + 1, steps): the states at this discount, and a constant."""
+    def expected_payoffs(self, alpha: float, steps: Ints) -> Block:
+        """Those in the states at this discount, as linear in the parameters of `basis(False)`."""
+        compute = partial(self._states, alpha, steps)
+        columns = self.kept(("states", alpha), compute) if steps is self.steps else compute()
+        loadings = self.basis(False).copy()
+        loadings[:, -1] += self._origin @ loadings[:, :-1]
+        return Block(columns[None], loadings)
 
-        def compute() -> Floats:
-            state = self.rows.state
-            state = replace(state, alpha=alpha) if isinstance(state, Discounted) else state
-            X = state.of(self.history, self.player, self.training.shaping, steps).X
-            return np.vstack([X.T, np.ones(len(X))])
+    def _states(self, alpha: float, steps: Ints) -> Floats:
+        """(features + 1, steps): the states less `_origin`, and a constant."""
+        rows, state = self.rows, self.rows.state
+        state = replace(state, alpha=alpha) if isinstance(state, Discounted) else state
+        X = state.of(self.history, self.player, self.training.shaping, steps).X
+        columns = np.vstack([X.T, np.ones(len(X))])
+        columns[:-1] -= self._origin[:, None]
+        if isinstance(state, WeightedHistory) and (n_variables := len(self.history.environment_names)):
+            # The environment must keep the training's scale, which the rows of a few steps lack.
+            columns[-1 - n_variables : -1] = rows.X[rows.rows(steps), -n_variables:].T
+        return columns
 
-        return self.kept(("states", alpha), compute) if steps is self.steps else compute()
+    @cached_property
+    def _origin(self) -> Floats:
+        """(features,). Given states may lie so far from 0 that rounding would swamp their squares' differences."""
+        rows = self.rows
+        given = isinstance(rows.state, Given)
+        return rows.X[rows.rows(self.steps)].mean(axis=0) if given else np.zeros(rows.X.shape[1])
 
     def kept(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
         """`compute()`, unless one of the player's decisions asked for `key` lately."""
@@ -118,7 +142,7 @@ class Decision:
             "drift": self._for_each(controls.drift, steps),
             "pool": self._for_each(controls.pool(alpha), steps),
         }
-        if controls.has_leanings:
+        if self.has_leanings:
             blocks["records"] = self._for_each(controls.partner_records, steps)
             blocks["leanings"] = Block.shared(np.zeros((len(self.actions), 1, len(steps))), 1.0)
         return blocks
@@ -135,11 +159,12 @@ class Decision:
 
         Over situations they are its table's entries, and elsewhere its slopes and its level at the mean state.
         """
-        X = self.rows.X[self.rows.rows(self.steps)]
         if isinstance(self.rows.state, OverSituations):
-            return np.eye(X.shape[1] + 1, X.shape[1])
+            return np.eye(self.rows.X.shape[1] + 1, self.rows.X.shape[1])
+        X = self.rows.X[self.rows.rows(self.steps)]
         sizes = X.std(axis=0) if isinstance(self.rows.state, Given) else np.ones(X.shape[1])
-        slopes = np.diag(_SLOPE_SIZE / np.where(sizes > 0, sizes, 1))[:, self._causes]
+        # Rounding leaves a constant column a standard deviation above 0.
+        slopes = np.diag(_SLOPE_SIZE / np.where((X[0] != X).any(axis=0), sizes, 1))[:, self._causes]
         return np.block([[slopes, np.zeros((len(slopes), 1))], [-X.mean(axis=0) @ slopes, _LEVEL_SIZE]])
 
     @property

@@ -33,7 +33,9 @@ class FittedRules(FittedOnStates):
     @classmethod
     def of(cls, learner: "RuleLearner", training: Training, player: int) -> Self:
         rows = training.states(player)
-        decisions = decisions_of(training, player, np.unique(rows.steps[rows.rows(training.steps)]))
+        decisions = decisions_of(
+            training, player, rows.steps[training.history.mask(training.steps)[rows.steps]]
+        )
         n_columns = len(decisions[0].actions) * rows.X.shape[1]
         if n_columns > MAX_COLUMNS or n_columns * len(decisions[0].steps) > MAX_VALUES:
             raise Inapplicable(
@@ -66,14 +68,24 @@ class FittedRules(FittedOnStates):
         return self.probabilities(steps) > 0.5
 
     def probabilities(self, steps: Ints) -> Floats:
-        if (key := steps.tobytes()) not in self._chances:
-            distinct, places = np.unique(steps, return_inverse=True)
+        if (key := steps.astype(np.int64).tobytes()) not in self._chances:
+            distinct = self._bearing_on(steps)
             always = self.training.history.choices(self.player, self.averages[0].decision.steps).all(axis=0)
             chances = np.tile(always.astype(float), (len(distinct), 1))
             for average in self.averages:
                 chances[:, average.decision.actions] = average.chances(distinct).T
-            self._chances[key] = chances[places]
+            self._chances[key] = chances[np.searchsorted(distinct, steps)]
         return self._chances[key]
+
+    def _bearing_on(self, steps: Ints) -> Ints:
+        """These steps in order, and the earlier ones of their episodes if leanings are learned from those."""
+        history, known = self.training.history, self.training.states(self.player).steps
+        if not self.averages[0].decision.has_leanings:
+            return np.flatnonzero(history.mask(steps))
+        episode = np.cumsum(history.starts) - 1
+        last_asked = np.full(episode[-1] + 1, -1)
+        np.maximum.at(last_asked, episode[steps], steps)
+        return known[known <= last_asked[episode[known]]]
 
     def coefficients(self) -> Coefficients:
         features = self.training.states(self.player).features

@@ -57,7 +57,11 @@ class RuleLearner(HistoryLearner):
         from pie_dist.learners.rules.fitted import FittedRules
 
         self._check_settings()
-        fitted = training.refusal(player) or FittedRules.of(self, training, player)
+        fitted = (
+            training.refusal(player)
+            or _without_situations(training, player)
+            or FittedRules.of(self, training, player)
+        )
         self.status_, self.message_ = fitted.status, fitted.message
         self.behaviours_ = fitted.behaviours() if isinstance(fitted, FittedRules) else {}
         found = fitted.settings() if isinstance(fitted, FittedRules) else {}
@@ -70,3 +74,12 @@ class RuleLearner(HistoryLearner):
 
     _estimated: ClassVar[tuple[str, ...]] = ()
     """The rules' settings that a fit keeps as `name_`."""
+
+
+def _without_situations(training: Training, player: int) -> Fitted | None:
+    situations = training.states(player).situations
+    if situations is None or len(situations):
+        return None
+    nothing = np.zeros(len(training.history.players[player].actions), dtype=bool)
+    message = "No step to learn from follows known moves of all the others, so no payoff is identified."
+    return Fitted(training, player, nothing, "degenerate", message)

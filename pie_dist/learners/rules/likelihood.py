@@ -18,6 +18,8 @@ from pie_dist.learners.softmax import softmax_losses
 
 DELIBERATE_STEPS = 4
 """The prior of the lapse rate is worth this many steps without a lapse, so that it is 0 where data are silent."""
+_STEPS_AT_ONCE = 512
+"""So few that their weighted columns stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +92,22 @@ class Problem(NamedTuple):
             )
             return self.loadings.T @ (weighted @ weighted.T) @ self.loadings
         # Σ_a weight_a·(x_a − x̄)(x_a − x̄)ᵀ, expanded so that no centred copy of the columns is needed.
-        means = (self.columns * deliberate[:, None]).reshape(-1, n_steps)
-        pulls = self.columns * (weights - weights.sum(axis=0) * deliberate / 2)[:, None]
-        half = -pulls.reshape(-1, n_steps) @ means.T
-        for a, (columns, weight) in enumerate(zip(self.columns, weights, strict=True)):
-            own = slice(a * width, (a + 1) * width)
-            half[own, own] += (columns * weight) @ columns.T / 2
+        leverage = weights - weights.sum(axis=0) * deliberate / 2
+        half, own = np.zeros((n_actions * width, n_actions * width)), np.zeros((n_actions, width, width))
+        for first in range(0, n_steps, _STEPS_AT_ONCE):
+            part = np.s_[..., first : first + _STEPS_AT_ONCE]
+            columns = self.columns[part]
+            means = columns * deliberate[part][:, None]
+            flat = means.reshape(len(half), -1)
+            if lapse == 0:  # The weights are then the chances, and a symmetric product costs half.
+                half -= flat @ flat.T / 2
+                own += means @ columns.mT
+            else:
+                half -= (columns * leverage[part][:, None]).reshape(flat.shape) @ flat.T
+                own += (columns * weights[part][:, None]) @ columns.mT
+        for a, block in enumerate(own):
+            span = slice(a * width, (a + 1) * width)
+            half[span, span] += block / 2
         return self.loadings.T @ (half + half.T) @ self.loadings
 
     def slopes_by_cluster(self, z: Floats, lapse: float, firsts: Ints) -> Floats:

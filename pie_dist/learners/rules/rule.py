@@ -21,6 +21,7 @@ from pie_dist.learners.rules.mode import Mode, climb, covariance_of
 _MAX_ROUNDS = 30
 _VALUES_AT_ONCE = 20_000_000
 _FIRST_LAPSE = 0.02
+_STEPS_FOR_A_PARAMETER = 50
 _SETTING_STEP = 0.01
 """Settings are multiples of this, so that decisions can share their states. The slopes do the rest."""
 _SETTING_SCALE = 0.15
@@ -49,6 +50,8 @@ class Rule(ABC):
     """How payoffs make actions attractive."""
 
     n_doubts: ClassVar[int] = 0
+    linear: ClassVar[bool] = False
+    """Whether, at given settings, the attractions have the same columns whatever the payoffs."""
 
     @property
     @abstractmethod
@@ -101,7 +104,27 @@ class Linearised:
         """How many parameters grow with the player's precision."""
         return self.n_payoffs + len(self.free) + self.rule.n_doubts
 
-    def problem(self, steps: Ints) -> Problem:
+    def problem(self, steps: Ints, earlier: Problem | None = None) -> Problem:
+        """`earlier` is the last round's for these steps, which is overwritten if only its leanings have changed."""
+        decision, unchanged = self.decision, self.rule.linear and not self.free
+        problem = earlier if earlier is not None and unchanged else self._without_leanings(steps)
+        if self.around is not None and decision.has_leanings:
+            starts = np.diff(decision.history.episode[steps], prepend=-1) != 0
+            found = leanings(self._scores_without_leanings(problem, self.around), problem.taken, starts)
+            problem.columns[:, -1] = found[: len(decision.actions)]
+        return problem
+
+    def _scores_without_leanings(self, problem: Problem, z: Floats) -> Floats:
+        """Habit is held at its mean. Otherwise it would explain a leaning first, and leave no surprises."""
+        decision, plain = self.decision, z.copy()
+        usual = decision.controls.usual_habits[decision.actions]
+        habit = slice(self.n_sharpened, self.n_sharpened + usual.shape[1])
+        plain[habit] = plain[-1 - decision.n_record_parameters :] = 0
+        scores = problem.scores(plain)
+        scores[: len(usual)] += (usual @ z[habit])[:, None]
+        return scores
+
+    def _without_leanings(self, steps: Ints) -> Problem:
         decision, z = (
             self.decision,
             np.zeros(self.n_payoffs) if self.around is None else self.around[: self.n_payoffs],
@@ -117,21 +140,7 @@ class Linearised:
         doubts = Block.shared(self.rule.doubts(decision, steps, self.settings, z), 1.0)
         controls = decision.control_blocks(steps, self.settings.get("alpha", 0.0))
         blocks = [block, Block.shared(slopes, _SETTING_SCALE), doubts, *controls.values()]
-        problem = Problem.of(blocks, decision.taken(steps))
-        if self.around is not None and "leanings" in controls:
-            # Habit is held at its mean. Otherwise it would explain a leaning first, and leave no surprises.
-            plain, habit = (
-                self.around.copy(),
-                slice(self.n_sharpened, self.n_sharpened + controls["habit"].n_parameters),
-            )
-            plain[habit] = plain[-1 - controls["records"].n_parameters :] = 0
-            scores = problem.scores(plain)
-            scores[: len(decision.actions)] += (
-                decision.controls.usual_habits[decision.actions] @ self.around[habit]
-            )[:, None]
-            starts = np.diff(decision.history.episode[steps], prepend=-1) != 0
-            problem.columns[:, -1] = leanings(scores, problem.taken, starts)[: len(decision.actions)]
-        return problem
+        return Problem.of(blocks, decision.taken(steps))
 
     def settings_at(self, z: Floats) -> dict[str, float]:
         moved = dict(zip(self.free, _SETTING_SCALE * z[self.n_payoffs :], strict=False))
@@ -185,6 +194,17 @@ class RuleFit:
         return found
 
 
+def first_mode(problem: Problem, scales: Floats, lapse: float) -> Mode:
+    """From parameters of 0, at a fixed lapse rate."""
+    start, n_steps = Mode(np.zeros(len(scales)), lapse), problem.taken.shape[1]
+    # This curvature only guides the climb, so a sample of the steps will do.
+    stride = max(n_steps // (_STEPS_FOR_A_PARAMETER * len(scales)), 1)
+    sample = problem.at(np.arange(0, n_steps, stride)) if stride > 1 else problem
+    return climb(
+        problem, scales, start, covariance_of(stride * sample.information(start.z, lapse), scales), False
+    )
+
+
 def fit_rule(rule: Rule, decision: Decision, lapse: float | None) -> RuleFit:
     """`lapse` is fitted if it is None."""
     model = Linearised(rule, decision, {name: each.start for name, each in rule.ranges.items()})
@@ -193,14 +213,13 @@ def fit_rule(rule: Rule, decision: Decision, lapse: float | None) -> RuleFit:
     scales = np.ones(problem.loadings.shape[1])
     scales[payoffs] = _MIN_SCALE
     # While the payoffs are still small no move looks like a lapse, and a free rate would stick at 0.
-    mode = Mode(np.zeros(len(scales)), _FIRST_LAPSE if lapse is None else lapse)
-    mode = climb(problem, scales, mode, covariance_of(problem.information(mode.z, mode.lapse), scales), False)
+    mode = first_mode(problem, scales, _FIRST_LAPSE if lapse is None else lapse)
     settings = model.settings
     for _ in range(_MAX_ROUNDS):
         start = replace(mode, z=mode.z.copy())
         start.z[of_settings] = 0
         model = replace(model, settings=settings, around=start.z)
-        problem = model.problem(decision.steps)
+        problem = model.problem(decision.steps, problem)
         information = problem.information(start.z, start.lapse)
         # Each parameter counts as far as the data, and not the prior, have set it.
         determined = (1 - covariance_of(information, scales).diagonal() / scales**2)[payoffs].sum()
