@@ -69,7 +69,7 @@ def against_peers(name, history) -> Iterator[Row]:
     yield speed_up(f"EWA at fixed α and δ, {name}", against, ours, peers[against], 5, note)
     alone = measure(partial(first_mode, rule.problem, rule.scales, 0.0))
     assert np.abs(chances(rule.problem.scores(alone.result.z), 0.0).T - our_chances).mean() < AGREEMENT
-    yield speed_up(f"Its solver alone, on ready-made columns, {name}", against, alone, peers[against], None)
+    yield speed_up(f"Its solver alone, on ready-made columns, {name}", against, alone, peers[against], 5)
 
 
 def ready_made(problem):

@@ -25,6 +25,10 @@ _RUN = 50
 _REST = "(other)"
 
 
+class Merged(Player):
+    """A player whose last action stands for all its rarer ones."""
+
+
 def cost(game: Game, most_actions: float = math.inf) -> float:
     """With no more than `most_actions` for each player, on as few steps as are allowed."""
     widths = _widths(game, most_actions)
@@ -95,4 +99,4 @@ def _merged(history: History, player: int, most: int) -> tuple[Player, Ints]:
     taken = np.column_stack([who.taken[:-1, kept], np.delete(who.taken[:-1], kept, axis=1).any(axis=1)])
     combinations, codes = np.unique(taken, axis=0, return_inverse=True)
     codes = np.append(codes if who.simultaneous else taken.argmax(axis=1), MISSING).astype(moves.dtype)
-    return Player(who.name, actions, combinations if who.simultaneous else None), codes[moves]
+    return Merged(who.name, actions, combinations if who.simultaneous else None), codes[moves]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pie_dist.analysis.budget import affordable_steps
+from pie_dist.analysis.budget import Merged, affordable_steps
 from pie_dist.analysis.probes import Probes, probes
 from pie_dist.arrays import Flags, Floats
 from pie_dist.games.game import Game
@@ -64,6 +64,8 @@ def estimate(game: Game, player: int, shown: Method, posterior: Method, n_draws:
     # Data bound no payoff of an action that was never taken, or always.
     always = np.asarray(rows.choices.all(axis=0))
     ranked = played & ~always
+    # Many actions in one would seem the best by their number alone.
+    ranked[-1] &= who.simultaneous or not isinstance(who, Merged)
     asked = probes(rows, linear=not ranked.any() or model.coefficients() is not None)
     unknown = np.full((len(asked.identified), len(played)), np.nan)
     found = Estimate(player, asked, unknown, unknown[None][:0], always)

@@ -146,6 +146,7 @@ def test_a_game_past_the_budget_keeps_its_commonest_actions_and_their_reaction(m
         )
     (analysis,) = analyse(read_groups(table, HistoryOptions(players=("us,them",))), DEFAULTS).analyses
     assert set(analysis.payoffs["action"]) == {"rest", "strike", "(other)"}
+    assert set(analysis.payoffs.query("identified")["action"]) == {"rest", "strike"}
     assert "keeps 3 actions" in analysis.group.notes[-1]
     assert analysis.effects.set_index(["player", "action", "cause"])["clear"]["us", "strike", "them=strike"]
     named = infer(table, players="us,them", **QUICK)

@@ -78,7 +78,7 @@ def test_habit_is_kept_out_of_the_payoffs():
     history, truth = simulated("habit 2")
     steps = np.arange(len(history))
     fitted = EWA(delta=1).learn(Training(history, state_named("beliefs", {}), steps, steps), 0)
-    assert "habit" in fitted.sways()
+    assert "persistence" in fitted.sways()
     assert relative_error(fitted.table(SITUATIONS), truth) < 0.15
 
 

@@ -85,8 +85,8 @@ class WeightedHistory(Discounted):
             else:
                 remember_actions(X[:, block], history, i, self.alpha, steps)
         if history.environment is not None and len(steps):
-            seen = _last_seen(history, history.environment)[steps]
-            learned_from = seen[history.mask(train)[steps]]
+            last_seen = _last_seen(history, history.environment)
+            seen, learned_from = last_seen[steps], last_seen[self.steps(history, player, train)]
             low = learned_from.min(axis=0, initial=np.inf)
             span = learned_from.max(axis=0, initial=-np.inf) - low
             scaled = np.divide(seen - low, span, out=np.zeros_like(seen), where=span > 0)

@@ -88,14 +88,11 @@ class Decision:
 
     def _states(self, alpha: float, steps: Ints) -> Floats:
         """(features + 1, steps): the states less `_origin`, and a constant."""
-        rows, state = self.rows, self.rows.state
+        state = self.rows.state
         state = replace(state, alpha=alpha) if isinstance(state, Discounted) else state
         X = state.of(self.history, self.player, self.training.shaping, steps).X
         columns = np.vstack([X.T, np.ones(len(X))])
         columns[:-1] -= self._origin[:, None]
-        if isinstance(state, WeightedHistory) and (n_variables := len(self.history.environment_names)):
-            # The environment must keep the training's scale, which the rows of a few steps lack.
-            columns[-1 - n_variables : -1] = rows.X[rows.rows(steps), -n_variables:].T
         return columns
 
     @cached_property

@@ -140,8 +140,10 @@ def scores_of(problem: Problem, z: Floats) -> Floats:
     columns, coefficients, scores = problem.columns, np.dot(problem.loadings, z), problem.offset.copy()
     n_actions, width, n_steps = columns.shape
     for a in range(n_actions):
-        for j in range(width):
-            coefficient = coefficients[a * width + j]
-            for t in range(n_steps):
-                scores[a, t] += coefficient * columns[a, j, t]
+        for first in range(0, n_steps, 4 * _STEPS_AT_ONCE):
+            part = scores[a, first : first + 4 * _STEPS_AT_ONCE]
+            for j in range(width):
+                coefficient, column = coefficients[a * width + j], columns[a, j, first : first + len(part)]
+                for t in range(len(part)):
+                    part[t] += coefficient * column[t]
     return scores
