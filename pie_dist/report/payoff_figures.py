@@ -72,11 +72,12 @@ def beside_baselines(players: pd.DataFrame, baselines: Sequence[str]) -> Chart:
 
 
 def by_group(payoffs: Mapping[str, pd.DataFrame]) -> list[Chart]:
-    """A panel for each of the first players and situations, with every group's payoffs and intervals."""
+    """A panel for each of the first situations that groups share, with every group's payoffs and intervals."""
     table = pd.concat([each.assign(place=k) for k, each in enumerate(payoffs.values())]).dropna(
         subset="payoff"
     )
-    panels = list(table.groupby(["player", "situation"], sort=False))[:MAX_PANELS]
+    situations = table.groupby(["player", "situation"], sort=False)
+    panels = [(key, rows) for key, rows in situations if rows["place"].nunique() > 1][:MAX_PANELS]
     if not panels:
         return []
     n_across = min(len(panels), 2 if len(panels) == 4 else 3)

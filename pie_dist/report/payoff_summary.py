@@ -10,7 +10,7 @@ from pie_dist.analysis.infer import Analysis, Inference
 from pie_dist.layouts.selection import describe_group
 from pie_dist.report.folder import MAX_DETAILED_GROUPS
 from pie_dist.report.player_findings import about_players
-from pie_dist.report.words import counted
+from pie_dist.report.words import listed
 
 _STANDINGS = {
     "beats": "beats both baselines",
@@ -52,7 +52,7 @@ def verdict(result: Inference) -> str:
     clauses = [
         f"{text}{_for(standings[name], result)}" for name, text in _STANDINGS.items() if name in standings
     ]
-    return f"{_found(result)} In predicting held-out choices, the model {', and '.join(clauses)}."
+    return f"{_found(result)} In predicting held-out choices, the model {listed(clauses)}."
 
 
 def _found(result: Inference) -> str:
@@ -73,13 +73,11 @@ def _found(result: Inference) -> str:
 
 def _for(count: int, result: Inference) -> str:
     """For how many of the players something holds, unless there is only one."""
-    total, analyses = len(result.players), result.analyses
-    everyone = counted(total, "group" if total == len(analyses) else "player")
-    if analyses[0].group.by and total > len(analyses):
-        everyone += f" in {counted(len(analyses), 'group')}"
+    total = len(result.players)
+    word, noun = ("in", "groups") if total == len(result.analyses) else ("for", "players")
     if count < total:
-        return f" for {count:,} of {everyone}"
-    return "" if total == 1 else f" for {'both' + everyone[1:] if total == 2 else f'all {everyone}'}"
+        return f" {word} {count:,} of {total:,} {noun}"
+    return "" if total == 1 else f" {word} {'both' if total == 2 else f'all {total:,}'} {noun}"
 
 
 def about_equilibria(analysis: Analysis) -> str:

@@ -20,9 +20,10 @@ TERMS = [
     ),
     Point(
         "Situation and state",
-        "A situation is what the other players do in a step. The state is what a player has to go on. With the state "
-        "“beliefs” that is how often it has met each situation, and with “history” how often each player has taken "
-        "each action, and the environment. Recent steps count most.",
+        "A situation is what the other players do in a step: “north=war” says that north chose war, and “go ×2” "
+        "that two of the others chose go. The state is what a player has to go on. With the state “beliefs” that "
+        "is how often it has met each situation, and with “history” how often each player has taken each action, "
+        "and the environment. Recent steps count most.",
     ),
     Point(
         "Best response",

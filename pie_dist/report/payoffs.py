@@ -222,15 +222,17 @@ def _equilibria(analysis: Analysis, game_file: str | None) -> Blocks:
 
 
 def _behaviours(analysis: Analysis) -> Blocks:
+    """Only of players with a clear response, since without one all behaviours predict alike."""
     table = analysis.behaviours.query("weight >= 0.05")
+    table = table[table["player"].isin(analysis.effects.query("clear")["player"])]
     if table.empty:
         return []
     text = (
         "Each way of behaving is weighed by how well it predicts choices that it was not fitted to, and the intervals "
-        "allow for all that have weight. For a player with no clear response, the weights mean little."
+        "allow for all that have weight."
     )
     table = table.assign(behaviour=table["behaviour"].map(BEHAVIOURS))
-    settings = analysis.players[["player", "settings"]]
+    settings = analysis.players[analysis.players["player"].isin(table["player"])][["player", "settings"]]
     return [text, _readable(table), "The settings that were fitted or tuned:", _readable(settings)]
 
 

@@ -113,8 +113,8 @@ def _about_best_responses(responses: pd.DataFrame) -> str:
     if len(clear) == len(responses) > 1 and clear["best_response"].nunique() == 1:
         return f"Its best response is clearly {quoted(clear['best_response'].iloc[0])} in every situation."
     answers = (f"{quoted(row['best_response'])} against {row['situation']}" for _, row in clear.iterrows())
-    where = f"{len(clear):,} of {counted(len(responses), 'situation')}"
-    return f"Its best response is clear in {where}: {listed(answers, _MAX_TOLD + 1)}."
+    where = f" in {len(clear):,} of {len(responses):,} situations" if len(responses) > 1 else ""
+    return f"Its best response is clear{where}: {listed(answers, _MAX_TOLD + 1)}."
 
 
 def _about_behaviour(behaviours: pd.DataFrame) -> str:

@@ -30,7 +30,7 @@ def test_the_page_opens_with_what_each_player_does(tmp_path):
     assert "<strong>b.</strong> More likely to choose “" in opening
     assert "It seems to answer the others' last move" in opening
     assert (
-        "beats both baselines for 1 of 2 players, and cannot be told from the baselines for 1 of 2" in opening
+        "beats both baselines for 1 of 2 players and cannot be told from the baselines for 1 of 2" in opening
     )
     assert "revealed payoffs" in opening
 

@@ -37,10 +37,11 @@ class Controls:
 
     @cached_property
     def habits(self) -> Floats:
-        """(steps, actions, columns)."""
-        return _HABIT_SCALE * np.stack(
+        """(steps, actions, columns). A simultaneous action's are centred, since it has no rival habit to offset."""
+        habits = _HABIT_SCALE * np.stack(
             [traces(self.history, self.player, each) for each in _HABIT_MEMORIES], axis=-1
         )
+        return self._centred(habits) if self.history.players[self.player].simultaneous else habits
 
     @cached_property
     def usual_habits(self) -> Floats:
