@@ -18,7 +18,7 @@ from benchmarks.harness import Row, Timing, growth, measure, speed_up
 from benchmarks.players import played
 from pie_dist import EWA
 from pie_dist.learners.rules.likelihood import chances
-from pie_dist.learners.rules.rule import first_mode
+from pie_dist.learners.rules.rounds import first_mode
 
 ALPHA, DELTA = 0.9, 0.4
 SIZES = [(2, 3, 5000), (3, 3, 50_000)]

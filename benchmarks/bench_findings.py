@@ -16,20 +16,36 @@ from pie_dist.layouts.options import HistoryOptions
 from pie_dist.scoring.metrics import METRICS
 
 N_PLAYERS, N_RUNS = 40, 40
+BEST_RESPONDERS = [kind for kind in KINDS if "best responders" in kind]
 # The defaults, without the other learners, which are only scored and bear on no finding.
 DEFAULTS = Procedure([], False, None, DEFAULT_DRAWS, 0, METRICS)
 
 
 def run(rng: np.random.Generator) -> Iterator[Row]:
-    for kind in KINDS:
-        pccs, covered, leaders = recovery(kind, N_PLAYERS, rng)
-        seems = ", ".join(f"{name} {count}" for name, count in leaders.most_common())
-        target = None if "best responders" in kind else 0.98
-        yield Row(
-            f"infer on {kind}: median pcc_identified", "the true payoffs", np.median(pccs), target, note=seems
-        )
-        work = f"infer on {kind}: share that 95% intervals cover"
-        yield Row(work, "the true payoffs", covered, 0.9, ceiling=0.98, note=f"{len(pccs)} players")
+    yield from _payoffs(rng)
+    yield from _reactions(rng)
+
+
+def _payoffs(rng: np.random.Generator) -> Iterator[Row]:
+    cases = [(kind, 2, 200, 0.98) for kind in KINDS if kind not in BEST_RESPONDERS]
+    cases += [(kind, players, 40, None) for kind in BEST_RESPONDERS for players in (2, 3)]
+    for kind, players, episodes, target in cases:
+        yield from payoff_rows(kind, players, episodes, target, rng)
+
+
+def payoff_rows(
+    kind: str, players: int, episodes: int, target: float | None, rng: np.random.Generator
+) -> list[Row]:
+    pccs, covered, leaders = recovery(kind, N_PLAYERS, rng, players=players, episodes=episodes)
+    work, truth = f"infer on {kind}, {players}×3×{25 * episodes:,}", "the true payoffs"
+    seems = ", ".join(f"{name} {count}" for name, count in leaders.most_common())
+    return [
+        Row(f"{work}: median pcc_identified", truth, np.median(pccs), target, note=seems),
+        Row(f"{work}: share that 95% intervals cover", truth, covered, 0.9, ceiling=0.98),
+    ]
+
+
+def _reactions(rng: np.random.Generator) -> Iterator[Row]:
     for design in DESIGNS:
         for confound in CONFOUNDS:
             share = share_with_reaction(design, (confound,), N_RUNS, rng)

@@ -138,6 +138,6 @@ def test_infer_finds_that_the_reply_follows_the_same_rounds_offer(tmp_path):
         "--out=o",
         cwd=tmp_path,
     )
-    best = pd.read_csv(tmp_path / "o/best_responses.csv").query("role == 'worker'")
+    best = pd.read_csv(tmp_path / "o/best_responses.csv").query("player == 'worker'")
     assert best["best_response"].tolist() == ["work", "shirk"]
     assert best["times_met"].tolist() == [checked.sum() // 2, (~checked).sum() // 2]

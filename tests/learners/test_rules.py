@@ -23,7 +23,7 @@ from pie_dist.learners.rules.chain import _MAX_SHARPNESS, Target, log_density, r
 from pie_dist.learners.rules.controls import _LEANING_SCALE, Controls, leanings
 from pie_dist.learners.rules.likelihood import DELIBERATE_STEPS, Block, Problem, loss_and_gradient
 from pie_dist.learners.rules.mode import Mode, climb, covariance_of
-from pie_dist.learners.rules.rule import first_mode
+from pie_dist.learners.rules.rounds import first_mode
 
 SHAPES = pytest.mark.parametrize(
     ("n_actions", "n_options"), [(3, 3), (1, 2)], ids=["one of three", "optional"]

@@ -10,7 +10,8 @@ from pie_dist.arrays import Floats, Ints
 from pie_dist.learners.rules.decision import Decision
 from pie_dist.learners.rules.likelihood import chances
 from pie_dist.learners.rules.mode import climb
-from pie_dist.learners.rules.rule import Rule, RuleFit, fit_rule
+from pie_dist.learners.rules.rounds import RuleFit, fit_rule
+from pie_dist.learners.rules.rule import Rule
 from pie_dist.learners.rules.sampling import posterior_draws
 
 FOLDS = 4
@@ -19,11 +20,15 @@ _MIN_WEIGHT = 0.005
 
 @dataclass(frozen=True, eq=False)
 class Average:
-    """The rules that one decision's data cannot tell from the best, with weights that sum to 1."""
+    """The rules that one decision's data cannot tell from the best, with weights that sum to 1.
+
+    `plainest` is the best of those, if there are any, in which payoffs cannot stand in for a habit.
+    """
 
     decision: Decision
     fits: list[RuleFit]
     weights: Floats
+    plainest: RuleFit
 
     @classmethod
     def of(cls, rules: Sequence[Rule], decision: Decision, lapse: float | None) -> Self:
@@ -36,7 +41,8 @@ class Average:
         alike = np.where(kinds == kinds[:, None], weights, 0)
         weights = weights * alike.max(axis=1) / np.maximum(alike.sum(axis=1), 1e-300)
         kept = np.flatnonzero(weights >= _MIN_WEIGHT * weights.sum())
-        return cls(decision, [fits[k] for k in kept], weights[kept] / weights[kept].sum())
+        plainest = max(range(len(fits)), key=lambda k: (not rules[k].sees_common, weights[k]))
+        return cls(decision, [fits[k] for k in kept], weights[kept] / weights[kept].sum(), fits[plainest])
 
     @property
     def leader(self) -> RuleFit:

@@ -1,6 +1,6 @@
 """One player's fitted rules, under the model contract."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_COLUMNS = 3000
 """Of a decision's actions × features. Its information matrix is dense."""
 MAX_VALUES = 100_000_000
-_NOTABLE, _SWAY_LEVEL = 0.1, 0.005
+_SWAY_LEVEL = 0.005
 _UNCONVERGED = "The likelihood was still rising when the solver stopped."
 
 
@@ -33,13 +33,12 @@ class FittedRules(FittedOnStates):
     @classmethod
     def of(cls, learner: "RuleLearner", training: Training, player: int) -> Self:
         rows = training.states(player)
-        decisions = decisions_of(
-            training, player, rows.steps[training.history.mask(training.steps)[rows.steps]]
-        )
+        steps = rows.steps[training.history.mask(training.steps)[rows.steps]]
+        decisions = decisions_of(training, player, steps)
         n_columns = len(decisions[0].actions) * rows.X.shape[1]
-        if n_columns > MAX_COLUMNS or n_columns * len(decisions[0].steps) > MAX_VALUES:
+        if n_columns > MAX_COLUMNS or n_columns * len(steps) > MAX_VALUES:
             raise Inapplicable(
-                f"{n_columns:,} actions × features over {len(decisions[0].steps):,} steps are too many; the limits "
+                f"{n_columns:,} actions × features over {len(steps):,} steps are too many; the limits "
                 f"are {MAX_COLUMNS:,}, and {MAX_VALUES:,} for the product. Use the state 'history', or logit."
             )
         # Of an action that is either taken or not, a lapse rate would only compete with the level.
@@ -47,7 +46,7 @@ class FittedRules(FittedOnStates):
         averages = [Average.of(learner.rules(each), each, lapse) for each in decisions]
         actions = np.array(training.history.players[player].actions)
         identified = np.isin(np.arange(len(actions)), [each.actions for each in decisions])
-        played = training.history.choices(player, decisions[0].steps).any(axis=0)
+        played = training.history.choices(player, steps).any(axis=0)
         status: tuple[Status, str] = ("ok", "")
         if not played.all():
             status = "degenerate", unplayed_message(actions[~played])
@@ -103,21 +102,15 @@ class FittedRules(FittedOnStates):
 
     def behaviours(self) -> dict[str, float]:
         """The weight of each kind of behaviour, heaviest first."""
-        weights: dict[str, float] = Counter()  # type: ignore[assignment]
+        weights = defaultdict[str, float](float)
         for average in self.averages:
             for fit, weight in zip(average.fits, average.weights, strict=True):
                 weights[fit.behaviour] += float(weight) / len(self.averages)
         return dict(sorted(weights.items(), key=lambda item: -item[1]))
 
     def sways(self) -> list[str]:
-        """The controls that some rule of weight clearly needs. The opposite of `persistence` is `alternation`."""
-        fits = [
-            fit
-            for each in self.averages
-            for fit, w in zip(each.fits, each.weights, strict=True)
-            if w > _NOTABLE
-        ]
-        found = [fit.sways() for fit in fits]
+        """The controls that are clearly needed. The opposite of `persistence` is `alternation`."""
+        found = [average.plainest.sways() for average in self.averages]
         strongest = {name: min(each[name] for each in found) for name in found[0]}
         needed = {name: side for name, (p, side) in strongest.items() if p * len(found) < _SWAY_LEVEL}
         return [

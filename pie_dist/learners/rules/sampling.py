@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from pie_dist.arrays import Floats
 from pie_dist.learners.mixing import r_hat
 from pie_dist.learners.rules.chain import Target, log_density, run_chain
-from pie_dist.learners.rules.rule import RuleFit
+from pie_dist.learners.rules.rounds import RuleFit
 
 _DRAWS_OF_A_CHAIN = 50
 _STEPS_OF_A_DRAW, _MIXED = (60, 400), 1.15
