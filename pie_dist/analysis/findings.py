@@ -8,12 +8,15 @@ import pandas as pd
 from pie_dist.analysis.evidence import LEVEL, discoveries
 from pie_dist.arrays import Flags
 
+_SEARCH = 1.5
+"""Weights favour the rule that flatters chance, so without an effect small p-values are this much too common."""
+
 
 def mark_findings(
     effects: Sequence[pd.DataFrame], best_responses: Sequence[pd.DataFrame], players: Sequence[pd.DataFrame]
 ) -> None:
     """Fill in `clear`, `verdict` and `beats_baselines` in each group's tables, from their p-values."""
-    for table, found in zip(effects, _discoveries(effects, "p_value"), strict=True):
+    for table, found in zip(effects, _discoveries(effects, "p_value", _SEARCH), strict=True):
         table["clear"] = found
     # A best response is false only if another move is better, which takes one tail, and a lead near 0. Storey's
     # estimate of the share of such leads comes from the p-values above a half.

@@ -14,8 +14,8 @@ from pie_dist.arrays import Flags, Floats, Ints, kernel
 from pie_dist.games.history import MISSING, History
 from pie_dist.games.states.memory import discounted, traces
 
-_HABIT_MEMORIES = (0.0, 0.9)
-"""The discounts of the player's own past: its last move, and what it has been doing."""
+_HABIT_MEMORIES = (0.0, 0.6, 0.9)
+"""The discounts of the player's own past. A habit that they could not imitate would pass for reinforcement."""
 # The priors' standard deviations, in log-odds.
 _HABIT_SCALE = 3.0
 _RECORD_SCALE = 1.0
