@@ -7,7 +7,7 @@ games:
     players: [2, 3]
     actions: 3
     episodes: 60
-    repeats: 35
+    repeats: 30
     behaviour: [beliefs, ewa, regret_matching, foresight]
   - {<<: *game, behaviour: beliefs, noise: 0.2}
   - {<<: *game, behaviour: beliefs, response: quantal, habit: [0, 2]}

@@ -35,5 +35,6 @@ def mark_findings(
 
 
 def _discoveries(tables: Sequence[pd.DataFrame], column: str, factor: float = 1) -> list[Flags]:
-    found = discoveries(factor * np.concatenate([table[column].to_numpy(dtype=float) for table in tables]))
+    p = np.concatenate([table[column].to_numpy(dtype=float) for table in tables])
+    found = discoveries(np.minimum(factor * p, 1))
     return np.split(found, np.cumsum([len(table) for table in tables])[:-1])
