@@ -72,6 +72,8 @@ def estimate(game: Game, player: int, shown: Method, posterior: Method, n_draws:
     if not ranked.any():
         only_action = int(played.argmax()) if played.sum() == 1 else None
         return replace(found, message=constant_play_message(len(rows.steps)), only_action=only_action)
+    if not model.identified.any():
+        return replace(found, message=model.message or _NO_DEPENDENCE)
 
     def measured(answers: Floats) -> Floats:
         return _against_reference(answers, asked.identified, ranked, who.simultaneous)
@@ -80,9 +82,9 @@ def estimate(game: Game, player: int, shown: Method, posterior: Method, n_draws:
     if np.isnan(values).all():
         return replace(found, message=model.message or _NO_DEPENDENCE)
     notes = [] if played.all() else [unplayed_message(np.array(who.actions)[~played])]
-    found = replace(
-        found, values=values, message=" ".join(notes + [model.message] * (model.status == "unconverged"))
-    )
+    if model.status == "unconverged":
+        notes.append(model.message)
+    found = replace(found, values=values, message=" ".join(notes))
     if posterior is not shown and n_draws:
         model = _fit(game, player, posterior, seed)
     if not isinstance(model, FittedRules):
@@ -98,11 +100,9 @@ def estimate(game: Game, player: int, shown: Method, posterior: Method, n_draws:
         sways=model.sways(),
     )
     # The mode of a player who seldom errs lies at the edge of what is possible, and the mean does not.
-    return (
-        replace(found, values=_scaled(found.draws.mean(axis=0), asked))
-        if n_draws and posterior is shown
-        else found
-    )
+    if n_draws and posterior is shown:
+        return replace(found, values=_scaled(found.draws.mean(axis=0), asked))
+    return found
 
 
 def _fit(game: Game, player: int, method: Method, seed: int) -> Fitted:
@@ -116,7 +116,7 @@ def _fit(game: Game, player: int, method: Method, seed: int) -> Fitted:
 
 def _against_reference(answers: Floats, identified: Flags, ranked: Flags, simultaneous: bool) -> Floats:
     """(…, probes, actions), without the level that choices cannot reveal, and NaN where not identified."""
-    level = 0 if simultaneous else answers[..., ranked].mean(axis=-1, keepdims=True)
+    level = 0 if simultaneous else np.nanmean(answers[..., ranked], axis=-1, keepdims=True)
     return np.where(identified[:, None] & ranked, answers - level, np.nan)
 
 

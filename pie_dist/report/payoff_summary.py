@@ -18,7 +18,7 @@ _STANDINGS = {
     "undecided": "cannot be told from the baselines",
     "unscored": "could not be scored",
 }
-_WIDTH = 110
+_WRAPPER = textwrap.TextWrapper(110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 _MAX_PRINTED = 24
 
 
@@ -29,21 +29,12 @@ def digest(result: Inference) -> str:
     if own := sum(len(each.group.notes) > len(common) for each in analyses):
         data.append(f"Groups with notes of their own, which are in summary.json: {own:,}.")
     parts = [data, [verdict(result), *truth_sentences(result)]]
-    for each in (
-        analyses if len(result.players) <= _MAX_PRINTED and len(analyses) <= MAX_DETAILED_GROUPS else ()
-    ):
-        heading = [f"{describe_group(each.group.by)}:"] if each.group.by else []
-        parts.append(
-            [
-                *heading,
-                *(f"{point.head}: {point.text}" for point in about_players(each)),
-                about_equilibria(each),
-            ]
-        )
-    wrap = textwrap.TextWrapper(
-        _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    ).fill
-    return "\n\n".join("\n".join(map(wrap, filter(None, lines))) for lines in parts)
+    if len(result.players) <= _MAX_PRINTED and len(analyses) <= MAX_DETAILED_GROUPS:
+        for each in analyses:
+            heading = f"{describe_group(each.group.by)}:" if each.group.by else ""
+            players = [f"{point.head}: {point.text}" for point in about_players(each)]
+            parts.append([heading, *players, about_equilibria(each)])
+    return "\n\n".join("\n".join(map(_WRAPPER.fill, filter(None, lines))) for lines in parts)
 
 
 def verdict(result: Inference) -> str:

@@ -154,6 +154,15 @@ def test_a_game_past_the_budget_keeps_its_commonest_actions_and_their_reaction(m
     assert "too large for intervals" in named.analyses[0].group.notes[-1]
 
 
+def test_an_action_that_thinning_skips_spoils_no_other_payoff(monkeypatch):
+    table = reactive(2000)
+    table.loc[75, "us"] = "hide"
+    monkeypatch.setattr(budget, "MAX_STEPS", 1000)
+    payoffs = analyse(read_groups(table, HistoryOptions(players=("us,them",))), DEFAULTS).payoffs
+    own = payoffs.query("player == 'us'")
+    assert (own["low"].notna() == (own["action"] != "hide")).all()
+
+
 def test_a_long_history_is_learned_from_evenly_spread_steps(monkeypatch):
     groups = read_groups(reactive(4000), HistoryOptions(players=("us,them",)))
     whole = analyse(groups, DEFAULTS).effects.query("player == 'us'")
