@@ -7,7 +7,7 @@ games:
     players: [2, 3]
     actions: 3
     episodes: 60
-    repeats: 30
+    repeats: 50
     behaviour: [beliefs, ewa, regret_matching, foresight]
   - {<<: *game, behaviour: beliefs, noise: 0.2}
   - {<<: *game, behaviour: beliefs, response: quantal, habit: [0, 2]}
@@ -16,7 +16,7 @@ games:
   - {<<: *game, behaviour: correlated, slack: 0.01}
 learners:
   logit: {C: {tune: [0.01, 0.1, 1, 10, 100, 1000, 10000]}, alpha: &discounts {tune: [0, 0.5, 0.8, 0.9, 1]}}
-  ewa: {}         # These two fit their own settings.
+  ewa: {}   # These two fit their own settings.
   foresight: {}
   svm: {C: {tune: [0.01, 0.1, 1, 10, 100, 1000]}, alpha: *discounts}
   svm-rbf: {C: {tune: [0.1, 1, 10]}, alpha: {tune: [0, 0.9, 1]}}
